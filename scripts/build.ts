@@ -1,34 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename } from 'node:path';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
-import { QUICK_COMMANDS } from '../src/cli/quick.js';
-import { ASSET_PATTERN, assetModule } from './build/assets.js';
+import { type BuildOptions, build } from 'esbuild';
 import { noticesFor } from './build/notices.js';
+import { assets, builtinsOnDemand, onlyQuickCommands, tablesOnDemand } from './build/plugins.js';
 import { warmUp } from './build/warm-up.js';
 
 const BIN = 'dist/cudafit.js';
-
-const assets: Plugin = {
-  name: 'assets',
-  setup(bundler) {
-    bundler.onLoad({ filter: ASSET_PATTERN }, ({ path }) => ({
-      contents: assetModule(path, readFileSync(path, 'utf8')),
-    }));
-  },
-};
-
-/** A command reads only the tables that it uses, from the package's own matrix folder. */
-const tablesOnDemand: Plugin = {
-  name: 'tables-on-demand',
-  setup(bundler) {
-    bundler.onLoad({ filter: /[\\/]matrix[\\/][\w-]+\.json$/ }, ({ path }) => {
-      const read = `readTable(${JSON.stringify(basename(path))})`;
-      const contents = `let rows; export default { get rows() { return rows ??= ${read}; } };`;
-      return basename(path) === 'about.json' ? undefined : { contents };
-    });
-  },
-};
 
 const common = {
   bundle: true,
@@ -49,18 +26,8 @@ const forLauncher = {
   supported: { 'dynamic-import': false },
   banner: { js: "(function (require, readTable) { 'use strict';" },
   footer: { js: '})' },
-  plugins: [assets, tablesOnDemand],
+  plugins: [assets, tablesOnDemand, builtinsOnDemand],
 } satisfies BuildOptions;
-
-/** Leaves out the other commands, and the full zod that only an overlay needs. */
-const onlyQuickCommands: Plugin = {
-  name: 'only-quick-commands',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^(\.\/commands\/.*|zod)$/ }, ({ path }) =>
-      QUICK_COMMANDS.some((name) => path === `./commands/${name}.js`) ? undefined : { external: true },
-    );
-  },
-};
 
 rmSync('dist', { recursive: true, force: true });
 

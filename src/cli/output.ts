@@ -1,19 +1,28 @@
-import picocolors from 'picocolors';
+import { styleText } from 'node:util';
 import type { Finding } from '../model/finding.js';
 import { printable, printableLines } from '../model/text.js';
+import { type Stream, stderr, stdout } from './streams.js';
 
-function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof picocolors.createColors> {
+const STYLES = ['bold', 'dim', 'red', 'yellow', 'green', 'cyan'] as const;
+
+type Colors = Record<(typeof STYLES)[number], (text: string) => string>;
+
+function colorsFor(stream: Stream): Colors {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-  const wanted = FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY === true && TERM !== 'dumb';
-  return picocolors.createColors(wanted && !NO_COLOR);
+  const wanted = FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTerminal && TERM !== 'dumb';
+  const painters = STYLES.map((style) => [
+    style,
+    (text: string): string => (wanted && !NO_COLOR ? styleText(style, text, { validateStream: false }) : text),
+  ]);
+  return Object.fromEntries(painters) as Colors;
 }
 
-export const colors = colorsFor(process.stdout);
-export const errorColors = colorsFor(process.stderr);
+export const colors = colorsFor(stdout);
+export const errorColors = colorsFor(stderr);
 
 /** Progress and remarks go to standard error, so that results can be piped. */
 export function remark(text: string): void {
-  if (text) process.stderr.write(`${text}\n`);
+  if (text) stderr.write(`${text}\n`);
 }
 
 export function formatFindings(findings: readonly Finding[], paint = colors): string {

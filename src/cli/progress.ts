@@ -1,5 +1,6 @@
 import type { Progress } from '../inspect/read/file.js';
 import { printable } from '../model/text.js';
+import { stderr } from './streams.js';
 
 /** A terminal's line is rewritten often; a log gets a new line now and then. */
 const INTERVAL_MS = { terminal: 200, log: 5000 };
@@ -11,7 +12,7 @@ export async function withProgress<T>(
   name: string,
   work: (onProgress: (progress: Progress) => void) => Promise<T>,
 ): Promise<T> {
-  const isTerminal = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  const isTerminal = stderr.isTerminal && process.env.TERM !== 'dumb';
   let due = Date.now() + INTERVAL_MS.terminal;
   let shown = false;
   try {
@@ -19,10 +20,10 @@ export async function withProgress<T>(
       if (Date.now() < due) return;
       due = Date.now() + INTERVAL_MS[isTerminal ? 'terminal' : 'log'];
       const amount = `${megabytes(read)}${total ? ` of ${megabytes(Math.max(read, total))}` : ''} MB`;
-      process.stderr.write(isTerminal ? `\r\x1b[KReading: ${amount}` : `Reading ${printable(name)}: ${amount}\n`);
+      stderr.write(isTerminal ? `\r\x1b[KReading: ${amount}` : `Reading ${printable(name)}: ${amount}\n`);
       shown = true;
     });
   } finally {
-    if (shown && isTerminal) process.stderr.write('\r\x1b[K');
+    if (shown && isTerminal) stderr.write('\r\x1b[K');
   }
 }

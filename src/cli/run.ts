@@ -5,6 +5,7 @@ import { printableLines } from '../model/text.js';
 import { type CommandDefinition, EXIT, type Outcome } from './command.js';
 import { COMMANDS } from './commands.js';
 import { errorColors } from './output.js';
+import { stderr, stdout } from './streams.js';
 
 function asksForJson(argv: readonly string[]): boolean {
   return argv.some(
@@ -13,7 +14,7 @@ function asksForJson(argv: readonly string[]): boolean {
 }
 
 function printJson(document: object): void {
-  process.stdout.write(`${JSON.stringify(document, null, 2)}\n`);
+  stdout.write(`${JSON.stringify(document, null, 2)}\n`);
 }
 
 function explain(error: unknown): { status: number; message: string } {
@@ -33,7 +34,7 @@ async function dispatch(argv: readonly string[], definition: CommandDefinition |
     .description('Make the GPU, driver, CUDA toolkit, torch build and compiled extensions agree.')
     .version(version)
     .exitOverride()
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ writeOut: stdout.write, writeErr: stderr.write, outputError: () => {} })
     .helpCommand(false)
     .addHelpText('after', '\nExample:\n  cudafit generate --gpu "RTX 3090"\n\nEach command has its own --help.');
   for (const [name, { summary }] of COMMANDS) {
@@ -59,12 +60,12 @@ export async function run(words: readonly string[]): Promise<number> {
     const outcome = await dispatch(argv, definition);
     if (!outcome) throw new InputError('the command must come first, as in `cudafit recommend --gpu A100`');
     if (json) printJson(outcome.json);
-    else if (outcome.text) process.stdout.write(outcome.text.endsWith('\n') ? outcome.text : `${outcome.text}\n`);
+    else if (outcome.text) stdout.write(outcome.text.endsWith('\n') ? outcome.text : `${outcome.text}\n`);
     return outcome.status;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return EXIT.fine;
     const { status, message } = explain(error);
-    process.stderr.write(`${errorColors.red('error')}: ${printableLines(message)}\n`);
+    stderr.write(`${errorColors.red('error')}: ${printableLines(message)}\n`);
     const place = error instanceof InputError ? error.place : {};
     if (json) printJson({ ...definition?.emptyJson, findings: [], error: { message, ...place } });
     return status;

@@ -50,8 +50,9 @@ const withoutLetter = (core: string): string => core.replace(/^[a-z](?=\d)/, '')
 
 /** Reading every name costs more than the rest of a look-up, and only those with the same number can match. */
 function modelsNumberedLike(text: string, matrix: Matrix): Model[] {
-  const start = /\d{1,2}/.exec(text)?.[0] ?? '';
-  return matrix.gpus.filter(({ name }) => name.includes(start));
+  const number = /\d{1,4}/.exec(text)?.[0] ?? '';
+  const start = number.slice(0, 2);
+  return matrix.gpus.filter(({ name }) => name.includes(start) && name.replace(/\D/g, '').includes(number));
 }
 
 /** The model whose whole name this is, in any case and spacing. */

@@ -1,9 +1,9 @@
 import type { Origin } from '../model/constraint.js';
 import type { Requirement } from '../model/dependencies.js';
+import { matchesName } from '../model/patterns.js';
 import { implies } from '../model/specifier.js';
 import { satisfies } from '../model/version.js';
 import type { Matrix } from './matrix.js';
-import { matchesName } from './packages.js';
 
 export interface PackageHold {
   name: string;
@@ -20,11 +20,9 @@ export function holdsFor(
   wanted: readonly Pick<Requirement, 'name' | 'specifier' | 'url' | 'origin'>[],
   chosen?: { torch: string; python: string },
 ): PackageHold[] {
-  const anyName = matrix.packageHolds.map((row) => row.when).join('|');
   const named = wanted.flatMap((each) => (each.url?.startsWith('git+') ? [each, { ...each, name: 'git' }] : [each]));
-  const candidates = named.filter(({ name }) => matchesName(anyName, name));
   return matrix.packageHolds.flatMap((row) => {
-    const cause = candidates.find(
+    const cause = named.find(
       ({ name, specifier }) => matchesName(row.when, name) && (!row.versions || implies(specifier, row.versions)),
     );
     const applies = chosen

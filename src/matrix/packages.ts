@@ -1,5 +1,6 @@
 import { groupBy, oncePer, remembered } from '../model/collections.js';
 import { type CondaPackage, normalizeName, type Requirement } from '../model/dependencies.js';
+import { matchesName } from '../model/patterns.js';
 import { COMPANIONS } from '../model/project.js';
 import { overlaps, pinnedVersion, withoutLocalTags } from '../model/specifier.js';
 import { compareVersions, satisfies, sortVersions, withoutLocalTag } from '../model/version.js';
@@ -8,21 +9,13 @@ import type { Matrix, Row } from './matrix.js';
 type Wanted = Pick<Requirement, 'name' | 'specifier' | 'url'>;
 export type PackageBuild = NonNullable<Row<'packages'>['build']>;
 
-const wholeName = remembered((pattern) => new RegExp(`^(?:${pattern})$`));
-
-export function matchesName(pattern: string, name: string): boolean {
-  return wholeName(pattern).test(name);
-}
-
 const rowsByName = oncePer((matrix: Matrix) => {
   const rows = groupBy(matrix.packages, (row) => row.package);
   const aliased = matrix.packages.filter((row) => row.aliases);
-  // One pattern rules out most names, and spares compiling the others.
-  const anyAlias = aliased.map((row) => row.aliases).join('|');
-  return remembered((name): Row<'packages'>[] => {
-    if (rows.has(name) || !matchesName(anyAlias, name)) return rows.get(name) ?? [];
-    return rows.get(aliased.find((row) => matchesName(row.aliases ?? '', name))?.package ?? '') ?? [];
-  });
+  return remembered(
+    (name): Row<'packages'>[] =>
+      rows.get(name) ?? rows.get(aliased.find((row) => matchesName(row.aliases ?? '', name))?.package ?? '') ?? [],
+  );
 });
 
 /** One name for a package and its variants: spconv for spconv-cu118. */

@@ -18,6 +18,7 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
 
 /** Orders by each rank in turn, lowest first; ties keep their order. */
 export function sortByRanks<T>(items: readonly T[], ranksOf: (item: T) => readonly (number | boolean)[]): T[] {
+  if (items.length < 2) return [...items];
   return items
     .map((item) => ({ item, ranks: ranksOf(item) }))
     .sort((a, b) => {

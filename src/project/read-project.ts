@@ -63,7 +63,7 @@ function checkDate(date: string): string {
 }
 
 /** Empty where the project has no history, and undefined where git cannot read it. */
-async function dateOf(tree: Tree): Promise<string | undefined> {
+function dateOf(tree: Tree): string | undefined {
   if (!isInRepository(tree.root)) return '';
   const lists = tree.namesIn('requirements').map((name) => `requirements/${name}`);
   return lastChange(tree.root, [...tree.namesIn('.').filter(isManifest), ...lists]);
@@ -106,8 +106,6 @@ export async function readProject(folder: string, options: ProjectOptions, matri
   const asOf = options.asOf === undefined ? undefined : checkDate(options.asOf);
   const tree = readTree(folder);
   const reading = { tree, matrix };
-  // git works while the files are read.
-  const dated = asOf ?? dateOf(tree);
 
   const gathered = await gather(options, reading);
   const { collector, commands } = gathered;
@@ -121,7 +119,7 @@ export async function readProject(folder: string, options: ProjectOptions, matri
   const declared = declaredDemands(collector.manifests, requirements, indexes, reading, options.python);
   const wheels = wheelDemands(dependencies, declared.constraints, matrix);
   const needs = packageNeeds(dependencies, matrix);
-  const date = await dated;
+  const date = asOf ?? dateOf(tree);
 
   const keyOf = ({ subject, specifier, pin }: Constraint): string => `${subject} ${specifier} ${pin}`;
   return {

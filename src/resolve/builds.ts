@@ -1,9 +1,9 @@
 import { findWheel } from '../matrix/lookup.js';
 import type { Evidence, Matrix, Row } from '../matrix/matrix.js';
-import { oncePer, uniqueBy } from '../model/collections.js';
+import { groupBy, oncePer, remembered, uniqueBy } from '../model/collections.js';
 import type { DeviceCode, Platform } from '../model/gpu.js';
 import { compareVersions, minorOf } from '../model/version.js';
-import type { Problem } from './problem.js';
+import { allAccept, type Problem } from './problem.js';
 
 type Wheel = Row<'torchCpuBuilds'> & { pypiDefault?: boolean | null };
 
@@ -33,17 +33,30 @@ export function bundledBuild(row: Row<'pytorchImages'>, matrix: Matrix): Build {
   return { torch, cuda, platform: 'linux/amd64', code: row, pythons: [row.python], evidence, wheel, bundled: true };
 }
 
-const newestFirst = (a: Build, b: Build): number => compareVersions(b.torch, a.torch);
+interface Releases {
+  /** Newest first. */
+  versions: string[];
+  buildsOf(torch: string): Build[];
+}
 
-const gpuBuilds = oncePer((matrix: Matrix) => {
-  const tags = matrix.pytorchImages.filter((row) => row.status !== 'deleted');
-  const bundled = uniqueBy(tags, (row) => `${row.torch} ${row.cuda} ${row.python}`).map((row) =>
-    bundledBuild(row, matrix),
-  );
-  return [...bundled, ...matrix.torchBuilds.map(wheelBuild)].sort(newestFirst);
-});
+/** A release's builds are made when first asked for, since most requests allow few releases. */
+function byRelease<R extends { torch: string }>(rows: readonly R[], buildsOf: (rows: R[]) => Build[]): Releases {
+  const groups = groupBy(rows, (row) => row.torch);
+  return {
+    versions: [...groups.keys()].sort((a, b) => compareVersions(b, a)),
+    buildsOf: remembered((torch) => buildsOf(groups.get(torch) ?? [])),
+  };
+}
 
-const cpuBuilds = oncePer((matrix: Matrix) => matrix.torchCpuBuilds.map(wheelBuild).sort(newestFirst));
+const gpuReleases = oncePer((matrix: Matrix) =>
+  byRelease([...matrix.pytorchImages, ...matrix.torchBuilds], (rows) => {
+    const tags = rows.filter((row) => 'tag' in row).filter((row) => row.status !== 'deleted');
+    const bundled = uniqueBy(tags, (row) => `${row.cuda} ${row.python}`).map((row) => bundledBuild(row, matrix));
+    return [...bundled, ...rows.flatMap((row) => ('tag' in row ? [] : wheelBuild(row)))];
+  }),
+);
+
+const cpuReleases = oncePer((matrix: Matrix) => byRelease(matrix.torchCpuBuilds, (rows) => rows.map(wheelBuild)));
 
 const cudasWithOwnImages = oncePer(
   (matrix: Matrix) =>
@@ -57,11 +70,15 @@ export function familyFor(cuda: string | null, base: Problem['base'], matrix: Ma
   return cudasWithOwnImages(matrix).has(cuda) ? 'cuda' : 'pytorch';
 }
 
-/** Every build for the problem's platform and base family, newest torch first. */
-export function buildsFor({ cpu, platform, base, needs }: Problem, matrix: Matrix): Build[] {
-  return (cpu ? cpuBuilds : gpuBuilds)(matrix).filter(
-    (build) =>
-      build.platform === platform &&
-      (!build.bundled || (!needs.conda && familyFor(build.cuda, base, matrix) === 'pytorch')),
-  );
+/** Every build of a torch that the problem allows, for its platform and base family, newest torch first. */
+export function buildsFor({ cpu, platform, base, needs, constraints }: Problem, matrix: Matrix): Build[] {
+  const { versions, buildsOf } = (cpu ? cpuReleases : gpuReleases)(matrix);
+  return versions
+    .filter((torch) => allAccept(constraints, 'torch', torch))
+    .flatMap((torch) => buildsOf(torch))
+    .filter(
+      (build) =>
+        build.platform === platform &&
+        (!build.bundled || (!needs.conda && familyFor(build.cuda, base, matrix) === 'pytorch')),
+    );
 }

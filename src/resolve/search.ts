@@ -25,7 +25,6 @@ export function allowedBuilds(problem: Problem, matrix: Matrix): Build[] {
   if (!gpus.every((gpu) => allAccept(constraints, 'capability', gpu.computeCapability))) return [];
   return buildsFor(problem, matrix).filter(
     (build) =>
-      allAccept(constraints, 'torch', build.torch) &&
       (build.cuda === null || allAccept(constraints, 'cuda', build.cuda)) &&
       companions.every((companion) => build.wheel?.[companion]) &&
       build.pythons.some((python) => takesPython(python, build, problem, matrix)),

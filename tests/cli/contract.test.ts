@@ -7,6 +7,7 @@ import { COMMANDS } from '../../src/cli/commands.js';
 import { BIN, cudafit, folderWith } from '../support/cli.js';
 
 const ESCAPE = '\u001b';
+const PIPE_BYTES = 65_536;
 
 describe('recommend', () => {
   it('prints the JSON of the contract', () => {
@@ -121,6 +122,29 @@ it.each([...COMMANDS.keys()])('shows examples in the help of %s', (name) => {
     status: 0,
     stdout: expect.stringMatching(new RegExp(`Examples:\n.*cudafit ${name}`)),
   });
+});
+
+it('loses nothing to a slow reader of a non-blocking pipe', () => {
+  // Node makes a pipe non-blocking when it opens a stream on it.
+  const preload = join(folderWith({ 'open.cjs': 'process.stdout' }), 'open.cjs');
+  const pipeline = '"$0" --require "$1" "$2" matrix --json | { sleep 1; cat; }';
+  const output = execFileSync('sh', ['-c', pipeline, process.execPath, preload, BIN], { encoding: 'utf8' });
+  expect(output.length).toBeGreaterThan(PIPE_BYTES);
+  expect(output).toBe(cudafit(['matrix', '--json']).stdout);
+});
+
+it('loads none of the modules that slow its start until it needs them', () => {
+  const folder = folderWith({
+    'requirements.txt': 'torch',
+    'list.cjs': "process.on('exit', () => require('fs').writeSync(2, process.moduleLoadList.join('\\n')))",
+  });
+  const env = { NODE_OPTIONS: '--require ./list.cjs' };
+  const slowOnes = (command: string) =>
+    cudafit([command, '--gpu', 'A100'], { cwd: folder, env }).stderr.match(
+      /(?<=^NativeModule )(net|child_process|crypto)$/gm,
+    );
+  expect(slowOnes('recommend')).toBeNull();
+  expect(slowOnes('generate')).toEqual(['crypto']);
 });
 
 it('is quiet when its reader closes the pipe', () => {

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
@@ -12,7 +12,7 @@ export function isInRepository(folder: string): boolean {
  * The day, in UTC, of the last commit that changed one of these files, or else any Python file.
  * Empty where none is committed, and undefined where git fails.
  */
-export function lastChange(folder: string, files: readonly string[]): Promise<string | undefined> {
+export function lastChange(folder: string, files: readonly string[]): string | undefined {
   const paths = files.length > 0 ? files.map((file) => `:(literal)${file}`) : ['*.py'];
   // Unlike `git log`, rev-list starts no program that a repository's settings name, and these keep it off the network.
   const env = {
@@ -23,10 +23,13 @@ export function lastChange(folder: string, files: readonly string[]): Promise<st
     GIT_WORK_TREE: undefined,
   };
   const args = ['-C', folder, 'rev-list', '--max-count=1', '--timestamp', '--ignore-missing', 'HEAD', '--', ...paths];
-  return new Promise((resolve) => {
-    execFile('git', args, { env, timeout: TIME_LIMIT_MS }, (error, output) => {
-      const day = new Date(Number.parseInt(output, 10) * 1000);
-      resolve(error ? undefined : Number.isNaN(day.getTime()) ? '' : day.toISOString().slice(0, 10));
-    });
+  const { status, stdout } = spawnSync('git', args, {
+    env,
+    timeout: TIME_LIMIT_MS,
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'ignore'],
   });
+  if (status !== 0) return undefined;
+  const day = new Date(Number.parseInt(stdout, 10) * 1000);
+  return Number.isNaN(day.getTime()) ? '' : day.toISOString().slice(0, 10);
 }

@@ -2,8 +2,11 @@ import { childOf, folderOf, nameOf, pathFrom, type Tree } from '../tree.js';
 import { withoutHashComments } from './build.js';
 import type { ModuleIndex } from './module-index.js';
 
-const SIDE_FOLDER =
-  /(^|\/)(tests?|testing|docs?|examples?|samples?|notebooks?|bench(marks?)?|tutorials?|(third|3rd)[_-]?party|externals?|extern|vendor|submodules|deps|dependencies|deprecated|legacy|old|archived?|backup|dev)(\/|$)/i;
+const SIDE_FOLDERS = new Set(
+  `test tests testing doc docs example examples sample samples notebook notebooks tutorial tutorials bench benchmark benchmarks
+thirdparty third_party third-party 3rdparty 3rd_party 3rd-party extern external externals vendor submodules deps dependencies
+deprecated legacy old archive archived backup dev`.split(/\s/),
+);
 const SCRIPT_FOLDER = /(^|\/)(tools|scripts|bin)$/;
 const SCRIPT_NAME = /^(__main__|main|train|test|eval|demo|run|infer|predict|generate|sample|app|cli|serve)/;
 const NOT_A_SCRIPT = /^(setup\w*|conftest|noxfile|__init__|build\w*)\.py$/;
@@ -13,7 +16,10 @@ const MAX_CONFIGS = 500;
 
 /** Tests, docs, examples and other people's code: reached only through an import. */
 export function isAside(folder: string): boolean {
-  return SIDE_FOLDER.test(folder);
+  return folder
+    .toLowerCase()
+    .split('/')
+    .some((name) => SIDE_FOLDERS.has(name));
 }
 
 /** The text of the README, and of the notes and scripts for installing. */

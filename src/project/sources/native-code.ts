@@ -1,5 +1,6 @@
 import type { Matrix, Row } from '../../matrix/matrix.js';
 import { groupBy, oncePer, unique, uniqueBy } from '../../model/collections.js';
+import { searcherFor } from '../../model/patterns.js';
 import type { ApiUse } from '../../model/sources.js';
 import { lineAt } from '../python/statements.js';
 import { type Call, type PythonFile, stringsIn } from '../python/values.js';
@@ -24,7 +25,7 @@ const headersByName = oncePer((tree: Tree) =>
 const nativeApis = oncePer((matrix: Matrix) =>
   matrix.sourceApis
     .filter(({ language }) => language === 'native')
-    .map((row) => ({ row, pattern: new RegExp(row.pattern ?? `\\b${row.name}\\b`) })),
+    .map((row) => ({ row, search: searcherFor(row.pattern ?? `\\b${row.name}\\b`) })),
 );
 
 function lineFeedsOf(text: string): string {
@@ -55,19 +56,33 @@ export interface NativeCode {
   unresolved: string[];
 }
 
+function codeOf(tree: Tree, file: string): string {
+  return tree
+    .skim(file)
+    .replace(COMMENT_OR_STRING, (part) => (part[0] === '/' ? lineFeedsOf(part) : /\s/.test(part) ? '""' : part));
+}
+
+/** Leaves out the uses that the script or the sources make harmless, as by defining what they use. */
+function unexcused(uses: ApiUse[], tree: Tree, files: Iterable<string>, script: string, matrix: Matrix): ApiUse[] {
+  const excuses = nativeApis(matrix).flatMap(({ row }) =>
+    row.unless && uses.some(({ api }) => api === row.name) ? [{ row, pattern: new RegExp(row.unless) }] : [],
+  );
+  let left = uses.filter(({ api }) => !excuses.some(({ row, pattern }) => row.name === api && pattern.test(script)));
+  for (const file of excuses.length ? files : []) {
+    const code = codeOf(tree, file);
+    for (const { row } of excuses.filter(({ pattern }) => pattern.test(code)))
+      left = left.filter((use) => use.api !== row.name || (row.doubtful && use.file !== file));
+  }
+  return left;
+}
+
 /** Reads sources and the project's headers that they include. `script` may define what they lack. */
 export function readNativeCode(tree: Tree, sources: readonly string[], script: string, matrix: Matrix): NativeCode {
   const files = new Set(sources.filter((file) => !file.endsWith('.pyx')));
   const unresolved = new Set<string>();
-  const apis = nativeApis(matrix);
-  const excuses = apis.flatMap(({ row }) => (row.unless ? [{ row, pattern: new RegExp(row.unless) }] : []));
-  const excused = new Set(excuses.filter(({ pattern }) => pattern.test(script)).map(({ row }) => row.name));
   const uses: ApiUse[] = [];
   for (const file of files) {
-    const code = tree
-      .skim(file)
-      .replace(COMMENT_OR_STRING, (part) => (part[0] === '/' ? lineFeedsOf(part) : /\s/.test(part) ? '""' : part));
-    const live = liveCode(code);
+    const live = liveCode(codeOf(tree, file));
     for (const [, written = ''] of live.matchAll(INCLUDE)) {
       const ending = `/${written.replace(/^(\.{1,2}\/)+/, '')}`;
       const headers =
@@ -77,17 +92,15 @@ export function readNativeCode(tree: Tree, sources: readonly string[], script: s
       if (headers.length === 0) unresolved.add(written);
       else files.add(headers.reduce((a, b) => (sharedLength(b, file) > sharedLength(a, file) ? b : a)));
     }
-    const excusedHere = excuses.filter(({ pattern }) => pattern.test(code)).map(({ row }) => row);
-    for (const row of excusedHere) if (!row.doubtful) excused.add(row.name);
-    for (const { row, pattern } of apis) {
-      const at = excusedHere.includes(row) ? -1 : live.search(pattern);
+    for (const { row, search } of nativeApis(matrix)) {
+      const at = search(live);
       if (at >= 0) uses.push({ api: row.name, file, line: lineAt(live, at), certain: !row.doubtful });
     }
   }
   const headers = [...unresolved].flatMap(
     (path) => matrix.nativeHeaders.find(({ header }) => path.startsWith(header)) ?? [],
   );
-  return { uses: uses.filter(({ api }) => !excused.has(api)), headers: unique(headers), unresolved: [...unresolved] };
+  return { uses: unexcused(uses, tree, files, script, matrix), headers: unique(headers), unresolved: [...unresolved] };
 }
 
 /** The C++ standard that a script forces on torch's headers, unless it chooses among several. */
