@@ -136,6 +136,24 @@ describe('ceilings in native code', () => {
     expect(ceilings(kernel)).toEqual([]);
   });
 
+  it('ignores a name that the script or a later header defines, and no other', () => {
+    const kernel = '#include "compat.h"\nAT_CHECK(a);\nTHCudaCheck(b);';
+    const others = ceilings('\n\nTHCudaCheck(b);');
+    expect(others).toHaveLength(1);
+    expect(ceilings(kernel, { 'compat.h': '#define AT_CHECK TORCH_CHECK' })).toEqual(others);
+    const script = setupPy('ops', { before: 'flags = ["-DAT_CHECK=TORCH_CHECK"]' });
+    expect(ceilings(kernel, { 'setup.py': script })).toEqual(others);
+  });
+
+  it('takes a header to be there only in the file that includes it', () => {
+    const { sources } = scan({
+      'setup.py': setupPy('ops'),
+      'kernel.cu': '#include <cfloat>\n#include "util.h"\nfloat a = FLT_MAX;',
+      'util.h': 'float b = FLT_MAX;',
+    });
+    expect(sources.apiUses.map(({ file }) => file)).toEqual(['util.h']);
+  });
+
   it.each([
     ['flags = ["-std=c++14"]', ['torch<2.1 setup.py:4']],
     ['if sys.platform == "darwin":\n    flags = ["-std=c++14"]', []],
