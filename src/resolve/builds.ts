@@ -73,9 +73,10 @@ export function familyFor(cuda: string | null, base: Problem['base'], matrix: Ma
 /** Every build of a torch that the problem allows, for its platform and base family, newest torch first. */
 export function buildsFor({ cpu, platform, base, needs, constraints }: Problem, matrix: Matrix): Build[] {
   const { versions, buildsOf } = (cpu ? cpuReleases : gpuReleases)(matrix);
-  return versions
-    .filter((torch) => allAccept(constraints, 'torch', torch))
-    .flatMap((torch) => buildsOf(torch))
+  const allowed = versions.filter((torch) => allAccept(constraints, 'torch', torch));
+  // V8's flatMap is many times slower than concat, and a refusal comes here again and again.
+  return ([] as Build[])
+    .concat(...allowed.map((torch) => buildsOf(torch)))
     .filter(
       (build) =>
         build.platform === platform &&
