@@ -1,6 +1,6 @@
 import { findWheel } from '../matrix/lookup.js';
 import type { Evidence, Matrix, Row } from '../matrix/matrix.js';
-import { groupBy, oncePer, remembered, uniqueBy } from '../model/collections.js';
+import { groupBy, oncePer, remembered, unique, uniqueBy } from '../model/collections.js';
 import type { DeviceCode, Platform } from '../model/gpu.js';
 import { compareVersions, minorOf } from '../model/version.js';
 import { allAccept, type Problem } from './problem.js';
@@ -40,23 +40,24 @@ interface Releases {
 }
 
 /** A release's builds are made when first asked for, since most requests allow few releases. */
-function byRelease<R extends { torch: string }>(rows: readonly R[], buildsOf: (rows: R[]) => Build[]): Releases {
-  const groups = groupBy(rows, (row) => row.torch);
-  return {
-    versions: [...groups.keys()].sort((a, b) => compareVersions(b, a)),
-    buildsOf: remembered((torch) => buildsOf(groups.get(torch) ?? [])),
-  };
+function releasesOf(versions: Iterable<string>, buildsOf: Releases['buildsOf']): Releases {
+  return { versions: unique(versions).sort((a, b) => compareVersions(b, a)), buildsOf: remembered(buildsOf) };
 }
 
-const gpuReleases = oncePer((matrix: Matrix) =>
-  byRelease([...matrix.pytorchImages, ...matrix.torchBuilds], (rows) => {
-    const tags = rows.filter((row) => 'tag' in row).filter((row) => row.status !== 'deleted');
-    const bundled = uniqueBy(tags, (row) => `${row.cuda} ${row.python}`).map((row) => bundledBuild(row, matrix));
-    return [...bundled, ...rows.flatMap((row) => ('tag' in row ? [] : wheelBuild(row)))];
-  }),
-);
+const gpuReleases = oncePer((matrix: Matrix) => {
+  const published = matrix.pytorchImages.filter((row) => row.status !== 'deleted');
+  const tags = groupBy(published, (row) => row.torch);
+  const wheels = groupBy(matrix.torchBuilds, (row) => row.torch);
+  return releasesOf([...tags.keys(), ...wheels.keys()], (torch) => [
+    ...uniqueBy(tags.get(torch) ?? [], (row) => `${row.cuda} ${row.python}`).map((row) => bundledBuild(row, matrix)),
+    ...(wheels.get(torch) ?? []).map(wheelBuild),
+  ]);
+});
 
-const cpuReleases = oncePer((matrix: Matrix) => byRelease(matrix.torchCpuBuilds, (rows) => rows.map(wheelBuild)));
+const cpuReleases = oncePer((matrix: Matrix) => {
+  const wheels = groupBy(matrix.torchCpuBuilds, (row) => row.torch);
+  return releasesOf(wheels.keys(), (torch) => (wheels.get(torch) ?? []).map(wheelBuild));
+});
 
 const cudasWithOwnImages = oncePer(
   (matrix: Matrix) =>

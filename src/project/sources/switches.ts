@@ -1,5 +1,6 @@
 import type { Matrix } from '../../matrix/matrix.js';
 import { unique } from '../../model/collections.js';
+import { matchesName } from '../../model/patterns.js';
 import type { Switch } from '../../model/sources.js';
 import { type PythonFile, stringsIn } from '../python/values.js';
 
@@ -26,7 +27,7 @@ export function switchesOf(text: string, python: PythonFile, matrix: Matrix): (S
   return names
     .filter((name) => /^[\w-]+$/.test(name))
     .flatMap((name) => {
-      const row = matrix.buildSwitches.find((each) => new RegExp(`^(?:${each.names})$`).test(name));
+      const row = matrix.buildSwitches.find((each) => matchesName(each.names, name));
       if (!row || (row.mentions && !literals.includes(row.mentions))) return [];
       const value = row.value === true ? yesFor(name, text) : row.value;
       return [{ name, value, purpose: row.purpose, opensGate: row.opensGate }];
