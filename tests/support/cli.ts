@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -29,4 +29,17 @@ export function cudafit(args: string[], options: { cwd?: string; env?: object; i
   });
   // Not enumerable, so that a failed comparison of text output does not try to parse it.
   return Object.defineProperty({ status, stdout, stderr }, 'json', { get: () => JSON.parse(stdout) });
+}
+
+/** Makes the folder a repository if need be, and commits all that it holds on the given day. */
+export function commitOn(day: string, folder: string) {
+  const env = { ...process.env, GIT_AUTHOR_DATE: `${day}T12:00:00Z`, GIT_COMMITTER_DATE: `${day}T12:00:00Z` };
+  const git = ['-C', folder, '-c', 'user.name=test', '-c', 'user.email=test@example.com'];
+  for (const words of [
+    ['init', '-q'],
+    ['add', '-A'],
+    ['commit', '-qm', 'Change the project'],
+  ])
+    execFileSync('git', [...git, ...words], { env });
+  return folder;
 }
