@@ -39,8 +39,11 @@ function layered(config: Settings, flags: Settings): Settings {
 
 async function projectIn(dir: string | undefined, settings: Settings, matrix: Matrix): Promise<Project | null> {
   if (settings.project === false) return null;
-  const { looksLikeProject, readProject } = await import('../project/read-project.js');
-  return dir !== undefined || looksLikeProject('.') ? readProject(dir ?? '.', settings, matrix) : null;
+  const { looksLikeProject } = await import('../project/is-project.js');
+  const { readProject } = await import('../project/read-project.js');
+  // These options name parts of a project, so giving one says that this folder is a project.
+  const namesParts = [settings.requirements, settings.extra, settings.extension].some((list) => list?.length);
+  return dir !== undefined || namesParts || looksLikeProject('.') ? readProject(dir ?? '.', settings, matrix) : null;
 }
 
 export interface Gathered {

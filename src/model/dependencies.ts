@@ -92,6 +92,10 @@ export interface Dependencies {
   imports: string[];
   /** Whether the project's folder must be on PYTHONPATH. */
   onPythonPath: boolean;
+  /** The apt packages that the documents install, and those of the programs that the code runs. */
+  systemPackages?: string[];
+  /** The environment variables that the project's conda environment sets. */
+  variables?: Record<string, string>;
   /** YYYY-MM-DD: nothing published later is installed. */
   asOf?: string;
 }

@@ -1,3 +1,4 @@
+import type { EntryPoint } from './entry-point.js';
 import type { Finding } from './finding.js';
 import type { Gpu, Platform } from './gpu.js';
 import type { EnvVar, Step } from './installation.js';
@@ -27,6 +28,7 @@ export interface Recipe {
   finalSteps: Step[];
   /** Compiled modules for `smoke` to import. */
   modules: string[];
+  entryPoints: EntryPoint[];
   buildsInPlace: boolean;
   command?: string[];
   /** Digests to pin images by, keyed by image name. */

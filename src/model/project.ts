@@ -1,5 +1,6 @@
 import type { Constraint, Hint } from './constraint.js';
 import type { Dependencies } from './dependencies.js';
+import type { EntryPoint } from './entry-point.js';
 import type { Finding } from './finding.js';
 import type { Sources } from './sources.js';
 
@@ -47,5 +48,6 @@ export interface Project {
   companions: Companion[];
   dependencies: Dependencies;
   sources: Sources;
+  entryPoints?: EntryPoint[];
   findings: Finding[];
 }

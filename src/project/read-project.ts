@@ -1,5 +1,4 @@
-import { readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import type { Matrix } from '../matrix/matrix.js';
 import { asRequirements } from '../matrix/packages.js';
 import { uniqueBy } from '../model/collections.js';
@@ -9,9 +8,8 @@ import { COMPANIONS, type Project, type ProjectOptions } from '../model/project.
 import { printable } from '../model/text.js';
 import { isInRepository, lastChange } from './hints/date.js';
 import { documentHints, orderHints, torchHints } from './hints/versions.js';
+import { isManifest } from './is-project.js';
 import type { Reading } from './manifests/manifest.js';
-import { isEnvironmentFile, isRequirementsFile } from './manifests/names.js';
-import { PACKAGE_FILES } from './manifests/read-manifest.js';
 import { amend, type Override, parseOverrides } from './packages/amend.js';
 import { declaredDemands, wheelDemands } from './packages/demands.js';
 import { settleDependencies } from './packages/dependencies.js';
@@ -21,41 +19,6 @@ import { omissions, remarksOnAge } from './packages/remarks.js';
 import { packageNeeds } from './packages/torch-constraints.js';
 import { type SourceScan, scanSources } from './sources/scan.js';
 import { readTree, type Tree } from './tree.js';
-
-function isManifest(name: string): boolean {
-  return (
-    PACKAGE_FILES.includes(name) ||
-    /^(Pipfile|(Pipfile|uv|poetry)\.lock)$/.test(name) ||
-    isRequirementsFile(name) ||
-    isEnvironmentFile(name)
-  );
-}
-
-/** A home folder may have a .gitignore too, but hardly a README beside it. */
-const isRepository = (names: readonly string[]): boolean =>
-  names.includes('.git') ||
-  (names.some((name) => /^readme/i.test(name)) && names.some((name) => /^(?:\.git|licen[cs]e)/i.test(name)));
-
-/** Research code often has nothing at its top but `tools/` and `lib/`. */
-const PYTHON_DEPTH = 1;
-
-function holdsPython(folder: string, depth: number): boolean {
-  const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'));
-  return (
-    entries.some(({ name }) => name.endsWith('.py')) ||
-    (depth > 0 && entries.some((entry) => entry.isDirectory() && holdsPython(join(folder, entry.name), depth - 1)))
-  );
-}
-
-export function looksLikeProject(folder: string): boolean {
-  try {
-    const names = readdirSync(folder);
-    // A stray script does not make a home folder a project, but a repository of them is one, also as a download.
-    return names.some(isManifest) || (isRepository(names) && holdsPython(folder, PYTHON_DEPTH));
-  } catch {
-    return false;
-  }
-}
 
 function checkDate(date: string): string {
   if (/^\d{4}-\d\d-\d\d$/.test(date) && new Date(date).toJSON()?.startsWith(date)) return date;

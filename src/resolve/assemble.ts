@@ -112,6 +112,7 @@ export function assemblePlan(assembly: Assembly, matrix: Matrix): { plan: Plan; 
     finalEnv: stages.runtime ? merged(runtimeEnv) : [],
     finalSteps: custom.setup,
     modules: unique(all((part) => part.modules)),
+    entryPoints: project?.entryPoints ?? [],
     buildsInPlace: parts.some((part) => part.buildsInPlace),
     command: custom.command,
   };

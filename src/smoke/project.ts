@@ -12,7 +12,8 @@ export interface Expected {
 export const NOTHING_EXPECTED: Expected = { modules: [], findings: [] };
 
 export async function expectedOf(folder: string, matrix: Matrix): Promise<Expected> {
-  const { looksLikeProject, readProject } = await import('../project/read-project.js');
+  const { looksLikeProject } = await import('../project/is-project.js');
+  const { readProject } = await import('../project/read-project.js');
   if (!looksLikeProject(folder)) return NOTHING_EXPECTED;
   try {
     const built = (await readProject(folder, {}, matrix)).sources.extensions.filter((extension) => extension.built);

@@ -2,8 +2,9 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { builtinMatrix } from '../../src/matrix/builtin.js';
+import { looksLikeProject } from '../../src/project/is-project.js';
 import { parseRequirement } from '../../src/project/manifests/requirement.js';
-import { looksLikeProject, readProject } from '../../src/project/read-project.js';
+import { readProject } from '../../src/project/read-project.js';
 import { folderWith } from '../support/cli.js';
 import { boundsOn, plan, read, requirementsOf } from './support.js';
 

@@ -5,7 +5,7 @@ import { type Installation, PROJECT_FOLDER, type Target } from '../../../model/i
 
 /** What the packages need of the system. */
 export function systemNeeds(
-  { conda, imports, onPythonPath }: Dependencies,
+  { conda, imports, onPythonPath, systemPackages = [], variables = {} }: Dependencies,
   requirements: readonly Requirement[],
   target: Target,
   matrix: Matrix,
@@ -30,11 +30,12 @@ export function systemNeeds(
       ...(requirements.some(({ url }) => url?.startsWith('git+')) ? ['git', 'ca-certificates'] : []),
       ...rows.flatMap((row) => row.aptBuild ?? []),
     ],
-    runtimePackages: [...rows.flatMap((row) => row.aptRun ?? []), ...indirect].filter(
+    runtimePackages: [...rows.flatMap((row) => row.aptRun ?? []), ...indirect, ...systemPackages].filter(
       (apt) => !conda.packages.some(({ name }) => name === apt),
     ),
     runtimeEnv: [
       ...rows.flatMap((row) => Object.entries(row.runtimeEnv ?? {}).map(([name, value]) => ({ name, value }))),
+      ...Object.entries(variables).map(([name, value]) => ({ name, value })),
       ...(onPythonPath ? [{ name: 'PYTHONPATH', value: PROJECT_FOLDER, prepend: true }] : []),
     ],
     modules: compiled.flatMap((each) => findPackage(matrix, each)?.module ?? []),
