@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Matrix } from '../matrix/matrix.js';
 import { InputError } from '../model/errors.js';
-import { looksLikeProject } from '../project/read-project.js';
+import { looksLikeProject } from '../project/is-project.js';
 import { scanSources } from '../project/sources/scan.js';
 import { readTree } from '../project/tree.js';
 import type { Build } from './stage.js';
