@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 
 /** The private engine. Stand-ins take the names of real images, so they must never reach a user's own. */
@@ -19,10 +19,24 @@ export interface RunOptions {
   verbose?: boolean;
 }
 
+/** This process's variables, with the private engine in place of any other that they name. */
+export function engineEnvironment(): NodeJS.ProcessEnv {
+  if (!ENGINE) throw new Error('set CUDAFIT_TEST_ENGINE to the address of a private engine (see docs/testing.md)');
+  const others = { DOCKER_CONTEXT: undefined, DOCKER_TLS: undefined, DOCKER_TLS_VERIFY: undefined };
+  return { ...process.env, ...others, DOCKER_HOST: ENGINE };
+}
+
+const running = new Set<ChildProcess>();
+
+/** Signals every command that `execute` is still waiting for. */
+export function endCommands(signal: NodeJS.Signals): void {
+  for (const child of running) child.kill(signal);
+}
+
 /** Runs a command with the private engine as its DOCKER_HOST. */
 export function execute(command: string, args: readonly string[], options: RunOptions = {}): Promise<Output> {
-  if (!ENGINE) throw new Error('set CUDAFIT_TEST_ENGINE to the address of a private engine (see docs/testing.md)');
-  const child = spawn(command, args, { env: { ...process.env, DOCKER_HOST: ENGINE, DOCKER_BUILDKIT: '1' } });
+  const child = spawn(command, args, { env: { ...engineEnvironment(), DOCKER_BUILDKIT: '1' } });
+  running.add(child.on('close', () => running.delete(child)));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DockerfileParser } from 'dockerfile-ast';
 import { dockerBuild, execute, hasImage, type RunOptions, succeeded } from './engine.js';
 import { standInFor } from './stand-ins.js';
+import { withTorchIndex } from './torch-index/server.js';
 
 /** Makes the minimal Debian that every stand-in starts from, and gives its name. */
 export async function makeRoot(options?: RunOptions): Promise<string> {
@@ -46,9 +47,10 @@ export interface BuildOptions {
   verbose?: boolean;
 }
 
-/** Builds a folder's Dockerfile, unedited, on stand-ins. Throws with the end of the build's log. */
+/** Builds a folder's Dockerfile, unedited, on stand-ins and the stand-in index. Throws with the end of the build's log. */
 export async function buildFolder(folder: string, tag: string, options: BuildOptions = {}): Promise<void> {
   const { dockerfile = join(folder, 'Dockerfile'), target, verbose } = options;
   await makeStandIns(readFileSync(dockerfile, 'utf8'), { verbose });
-  await dockerBuild(['--file', dockerfile, '--tag', tag, ...(target ? ['--target', target] : []), folder], { verbose });
+  const args = ['--file', dockerfile, '--tag', tag, ...(target ? ['--target', target] : []), folder];
+  await withTorchIndex(() => dockerBuild(args, { verbose }));
 }
