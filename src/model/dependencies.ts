@@ -66,6 +66,8 @@ export interface LocalPackage {
   complete: boolean;
   /** The Pythons that it accepts. */
   python: string;
+  /** Run `python PATH/setup.py develop` from this folder, which the script's own paths start at. */
+  runFrom?: string;
 }
 
 /** A bound on a package, whether or not the project names it. */

@@ -51,6 +51,8 @@ export interface Extension {
   method: BuildMethod;
   /** The file that describes the build; absent for a submodule that is not checked out. */
   script?: string;
+  /** Run `python PATH/setup.py develop` from this folder, which the script's own paths start at. */
+  runFrom?: string;
   cuda: 'required' | 'optional' | 'none';
   /** Who turns TORCH_CUDA_ARCH_LIST into nvcc's flags: torch's builder, the script itself, or nobody. */
   archsFrom: 'torch' | 'script' | 'cmake' | 'nobody';

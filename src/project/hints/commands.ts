@@ -20,6 +20,8 @@ export interface Commands {
   versions: Hint[];
   /** The requirements files and environment files that they name. */
   files: string[];
+  /** The setup.py scripts that they run by a path, each with the `cd` targets that lead up to it. */
+  setups: { script: string; after: string[] }[];
 }
 
 interface Clone {
@@ -31,8 +33,9 @@ interface Clone {
 const COMMAND =
   /\b(?:pip[\d.]*|mim) +install\b|\b(?:conda|mamba|micromamba) +(?:env +)?(?:install|create|update)\b|\bgit +(?:clone|checkout)\b|\bsetup\.py +(?:build +)?(?:install|develop)\b|(?<![\w-])cd /;
 const COMMAND_START = /^([$>%!] ?|\(\w+\) |[A-Z_]+=\S* |sudo )*(uv |python|pip|mim|conda|mamba|micromamba|git|cd)/;
+const MAX_VISITED = 20;
 const OPTIONAL = /#.*\b(optional\w*|if|only|or|for)\b/i;
-const OTHER_HARDWARE = /rocm|\+cpu|whl\/(cpu|xpu)|cpuonly|nightly|--pre\b/i;
+const OTHER_HARDWARE = /(?<![a-z])rocm|\+cpu|whl\/(cpu|xpu)|cpuonly|nightly|--pre\b/i;
 
 /** The values of these options, and the words that are neither options nor their values. */
 function partition(words: readonly string[], options: RegExp): { values: Map<string, string>; rest: string[] } {
@@ -50,12 +53,21 @@ class CommandReader {
   readonly found: Commands;
   private readonly clones: Clone[] = [];
   private folder = '.';
+  private readonly visited: string[] = [];
 
   constructor(
     document: Document,
     private readonly matrix: Matrix,
   ) {
-    this.found = { document, requirements: [], condaRequirements: [], mainLines: new Set(), versions: [], files: [] };
+    this.found = {
+      document,
+      requirements: [],
+      condaRequirements: [],
+      mainLines: new Set(),
+      versions: [],
+      files: [],
+      setups: [],
+    };
   }
 
   read(command: string, place: Place): void {
@@ -63,12 +75,23 @@ class CommandReader {
     if (!match || OTHER_HARDWARE.test(command)) return;
     const verb = match[0];
     const words = wordsOf(command.slice(match.index + verb.length).replace(/\s(#|\d?>\s|\|).*/, ''));
-    if (verb.startsWith('cd')) this.folder = this.inClone(words[0] ?? '')?.path ?? '.';
+    if (verb.startsWith('cd')) this.cd(words[0] ?? '');
     else if (verb.endsWith('clone')) this.clone(words);
     else if (verb.endsWith('checkout')) this.checkout(words);
-    else if (verb.startsWith('setup')) this.pip(['.'], place);
+    else if (verb.startsWith('setup'))
+      this.setup(wordsOf(command.slice(0, match.index + 'setup.py'.length)).at(-1) ?? '', place);
     else if (/^(pip|mim)/.test(verb)) this.pip(words, place);
     else this.conda(words, place);
+  }
+
+  private cd(target: string): void {
+    this.folder = this.inClone(target)?.path ?? '.';
+    this.visited.push(target);
+  }
+
+  private setup(script: string, place: Place): void {
+    if (script.includes('/')) this.found.setups.push({ script, after: this.visited.slice(-MAX_VISITED) });
+    this.pip(['.'], place);
   }
 
   /** The clone that a path leads into, from the present folder or else from where it was made. */
@@ -98,7 +121,9 @@ class CommandReader {
 
   private pip(words: readonly string[], place: Place): void {
     const { entries, requirementFiles, indexes, options } = parsePipArguments(words);
-    this.found.files.push(...requirementFiles.flatMap((file) => pathFrom('.', file) ?? []));
+    // `pip install requirements.txt` is a common slip for -r.
+    const slips = entries.map(({ text }) => text).filter((text) => text.endsWith('.txt'));
+    this.found.files.push(...[...requirementFiles, ...slips].flatMap((file) => pathFrom('.', file) ?? []));
     for (const { text: written, editable } of entries) {
       // What follows -e is a folder, never a name on PyPI.
       const text = editable && /^\w[\w.-]*(\[|$)/.test(written) ? `./${written}` : written;

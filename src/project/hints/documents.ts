@@ -1,4 +1,5 @@
 import { isGenerated } from '../../host/generated-file.js';
+import { isForOtherSystem } from '../manifests/names.js';
 import type { Line } from '../manifests/requirements-file.js';
 import { childOf, type Tree } from '../tree.js';
 
@@ -59,6 +60,6 @@ export function readDocuments(tree: Tree): Document[] {
   );
   return found.slice(0, MAX_DOCUMENTS).flatMap(({ kind, file }) => {
     const text = tree.skim(file);
-    return isGenerated(text) || /cpu|rocm|mac|win/i.test(file) ? [] : { file, kind, lines: linesOf(text, kind) };
+    return isGenerated(text) || isForOtherSystem(file) ? [] : { file, kind, lines: linesOf(text, kind) };
   });
 }

@@ -1,4 +1,5 @@
 import { InputError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
 import { condaManifest, matchSpecsOf } from './conda-packages.js';
 import { include, type Manifest, type ManifestReader, type Reading } from './manifest.js';
 import { type Line, readRequirementLines } from './requirements-file.js';
@@ -36,6 +37,10 @@ async function readCondaEnvironment(file: string, reading: Reading): Promise<Man
       .filter(({ text }) => text);
 
   if (!isMap(document.contents)) refuse(document.contents, 'is not a conda environment file');
+  const keys = isMap(document.contents) ? document.contents.items : [];
+  const stray = keys.find(({ key, value }) => isSeq(value) && String(key) !== 'channels');
+  if (stray && !document.has('dependencies'))
+    refuse(stray.key, `conda ignores "${printable(String(stray.key))}"; its packages belong under "dependencies"`);
   const entries = itemsOf(document.get('dependencies', true), 'dependencies');
   const pipBlocks = entries.filter(isMap).filter((entry) => entry.has('pip'));
   const specs = matchSpecsOf(file, linesOf(entries.filter((entry) => !pipBlocks.some((block) => block === entry))));

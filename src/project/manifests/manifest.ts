@@ -66,6 +66,8 @@ export interface Manifest {
 export interface Reading {
   tree: Tree;
   matrix: Matrix;
+  /** For each folder whose setup.py the documents run from another folder, that other folder. */
+  runFrom?: ReadonlyMap<string, string>;
 }
 
 export interface ManifestReader {

@@ -105,7 +105,9 @@ export function parseRequirement(written: string, place: Place, folder = '.'): D
     const [, location = body, list] = /^(.*?)\[([^\]]*)\]$/.exec(body) ?? [];
     return { ...fromLocation(location, folder), extras: extrasOf(list), ...located };
   }
-  const specifier = cleanSpecifier(rest);
+  if (name?.endsWith('.txt')) throw malformed(text, 'is a file, and not a package; write -r before it', place);
+  // Without its spaces, "==1.2 3" would read as 1.23.
+  const specifier = /\d\s+\d/.test(rest) ? undefined : cleanSpecifier(rest);
   if (!name || specifier === undefined) {
     throw malformed(text, `is not a requirement${/^=\s*\d/.test(rest) ? '; write == for a version' : ''}`, place);
   }

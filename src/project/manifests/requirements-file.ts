@@ -22,6 +22,9 @@ const MAX_FILES = 100;
 const FILE_OPTIONS =
   /^(pre|prefer-binary|require-hashes|no-index|(no|only)-binary|use-feature|hash|config-settings|global-option)$/;
 
+/** What is mended in reading, and pip would refuse: ">=1.*", git://, and stray spaces or commas in a range. */
+const MENDED = /[<>]=?\s*[\d.]+\.\*|git:\/\/|[^\S \t]|[<>=!~]\s+=|\d\s+\.|\d\.\s+[\d*]|,\s*(?:[,;]|$)|^[\w.-]+\s*,/;
+
 /** Without comments and blank lines, and with continued lines joined. */
 function logicalLines(text: string): Line[] {
   const lines: Line[] = [];
@@ -49,11 +52,14 @@ class RequirementsReader {
   ) {}
 
   file(file: string, including: readonly string[]): Manifest {
-    const lines = logicalLines(this.reading.tree.read(file));
+    const text = this.reading.tree.read(file);
+    const lines = logicalLines(text);
     if (lines.length > 0 && lines.every((line) => /^[\w.-]+=[^=<>\s]+=[^=\s]+$/.test(line.text))) {
       return readCondaList(file, lines, this.reading.matrix);
     }
-    return this.lines(file, lines, including);
+    const manifest = this.lines(file, lines, including);
+    // Joining files leaves a byte order mark in the middle, where pip refuses it.
+    return text.includes('\ufeff') ? { ...manifest, pipReadable: false } : manifest;
   }
 
   lines(file: string, lines: readonly Line[], including: readonly string[]): Manifest {
@@ -100,8 +106,7 @@ class RequirementsReader {
     const isFolder = editable && !parsed.url && !parsed.path && tree.isFolder(childOf(this.folder, text));
     const requirement = isFolder ? parseRequirement(`./${text}`, place, this.folder) : parsed;
     manifest.requirements.push(editable ? { ...requirement, editable } : requirement);
-    // These were mended in reading, and pip would refuse them.
-    if (/[<>]=?[\d.]+\.\*|git:\/\/|\u00a0/.test(text)) manifest.pipReadable = false;
+    if (MENDED.test(text)) manifest.pipReadable = false;
   }
 
   private include(

@@ -44,6 +44,14 @@ function listIn(tree: Tree, folder: string): string[] {
   return tree.namesIn(folder).map((name) => childOf(folder, name));
 }
 
+/** env.yaml is as often a program's settings. A misspelt key still counts, so that the reader can report it. */
+function looksLikeConda(file: string, tree: Tree): boolean {
+  const keys = PLAIN_NAME.test(nameOf(file))
+    ? /^[ \t]*["']?(dep\w+ies|channels)["']?\s*:/im
+    : /^["']?dep\w+ies["']?\s*:/im;
+  return keys.test(tree.skim(file));
+}
+
 /** The likeliest of several files of one kind. */
 function likeliest(files: readonly string[], mentioned: readonly string[]): string | undefined {
   const usable = files.filter((file) => !SIDE_PURPOSE.test(file));
@@ -115,7 +123,7 @@ export async function selectManifests(
     ownLists.length > 0
       ? unique([...ownLists, ...present.filter((file) => nearby.includes(file))])
       : listsFurtherOff(tree, present);
-  const environments = candidates.filter((file) => isYaml(file) && /^dependencies\s*:/m.test(tree.skim(file)));
+  const environments = candidates.filter((file) => isYaml(file) && looksLikeConda(file, tree));
   const lists = candidates.filter((file) => !isYaml(file));
   const pipFile = likeliest(lists, mentioned);
   const environmentFile = likeliest(environments, mentioned);

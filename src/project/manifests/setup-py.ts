@@ -1,5 +1,8 @@
 import { unique } from '../../model/collections.js';
 import { normalizeName } from '../../model/dependencies.js';
+import { InputError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
+import { unclosedIn } from '../python/statements.js';
 import { HOLE, readPython, stringsIn, type Value } from '../python/values.js';
 import { folderOf, nameOf, pathFrom } from '../tree.js';
 import { type Declared, emptyManifest, type Manifest, type ManifestReader, type Reading } from './manifest.js';
@@ -13,14 +16,20 @@ interface Listed {
   whole: boolean;
 }
 
+const LIST_FILE = /\.(txt|in)$/;
+
 function textIn(value: Value | undefined): string | undefined {
   return value?.kind === 'string' && !value.text.includes(HOLE) ? value.text : undefined;
 }
 
 function readSetupPy(file: string, reading: Reading): Manifest {
   const { tree } = reading;
-  const folder = folderOf(file);
+  const home = folderOf(file);
+  const folder = reading.runFrom?.get(home) ?? home;
   const text = tree.read(file);
+  const unclosed = unclosedIn(text);
+  if (unclosed)
+    throw new InputError(`is not valid Python: ${unclosed.what} is never closed`, { file, line: unclosed.line });
   const script = readPython(text);
   const call = script.calls('setup').at(-1);
   const keywords = call?.keywords ?? new Map<string, Value>();
@@ -40,7 +49,7 @@ function readSetupPy(file: string, reading: Reading): Manifest {
       const items = value.items.map(read);
       return { requirements: items.flatMap((item) => item.requirements), whole: items.every((item) => item.whole) };
     }
-    if (value.kind === 'string' && !/\.(txt|in)$/.test(value.text)) {
+    if (value.kind === 'string' && !LIST_FILE.test(value.text)) {
       const lines = value.text
         .split('\n')
         .map((line) => line.replace(/(^|\s)#.*/, '').trim())
@@ -49,11 +58,24 @@ function readSetupPy(file: string, reading: Reading): Manifest {
       return { requirements, whole: requirements.length === lines.length };
     }
     // Whatever reads a requirements file is taken to return its lines.
-    const files = stringsIn(value)
-      .filter((each) => /\.(txt|in)$/.test(each.text))
-      .flatMap((each) => pathFrom(folder, each.text.replaceAll(HOLE, '.')) ?? [])
-      .filter((path) => tree.has(path));
-    if (files.length === 0) return lookUp(value);
+    const paths = stringsIn(value).filter((each) => LIST_FILE.test(each.text));
+    // A name that was joined to a folder is no path of its own.
+    const written = paths.filter(({ text: name }) => !paths.some((other) => other.text.endsWith(`/${name}`)));
+    const [first] = written;
+    if (!first) return lookUp(value);
+    const files = written.flatMap(({ text: path }) => {
+      // A path with a computed start is nearly always built from __file__.
+      const starts = path.startsWith(HOLE) ? [home, folder] : [folder];
+      return (
+        starts.map((start) => pathFrom(start, path.replaceAll(HOLE, '.'))).find((each) => each && tree.has(each)) ?? []
+      );
+    });
+    if (files.length === 0) {
+      const name = printable(nameOf(first.text).replaceAll(HOLE, '*'));
+      const message = `It reads its requirements from ${name}, which was not found, so installing it may fail.`;
+      manifest.findings.push({ code: 'requirements-not-read', severity: 'warning', message, file, line: first.line });
+      return { requirements: [], whole: false };
+    }
     // Where it is given a file's name, its default one is not read.
     const named = unique(files);
     const specific = named.length > 1 ? named.filter((path) => nameOf(path) !== 'requirements.txt') : named;

@@ -78,6 +78,7 @@ export class Collector {
       isolated: !runsCode,
       complete: !definitions.some(({ computed }) => computed),
       python: joinSpecifiers(...manifests.flatMap(({ versions }) => versions.map(({ specifier }) => specifier))),
+      runFrom: this.reading.runFrom?.get(path),
     };
   }
 

@@ -101,9 +101,12 @@ function additions(
 /** The local packages that have no extension, and whether the project runs from its folder instead. */
 function localPlan(
   { collector, commands }: Gathered,
-  { sources }: SourceScan,
+  { sources, plainPackages }: SourceScan,
 ): Pick<Dependencies, 'localPackages' | 'onPythonPath'> {
-  const compiled = sources.extensions.filter(ownsPackage).map(({ path }) => path);
+  const compiled = sources.extensions
+    .filter(ownsPackage)
+    .map(({ path }) => path)
+    .filter((path) => !plainPackages.includes(path));
   const localPackages = [...collector.folders.keys()]
     .filter((path) => !compiled.includes(path))
     .flatMap((path) => collector.packageAt(path) ?? []);
@@ -143,6 +146,7 @@ export async function settleDependencies(
   const { collector, selection } = gathered;
   const { matrix } = reading;
   const imports = scan.imports.map(({ module }) => module);
+  for (const extension of scan.sources.extensions) extension.runFrom = gathered.runFrom.get(extension.path);
   const followed = await followLock(selection.lock, collector, reading);
   // `pip freeze` lists the project's own packages as if they were published.
   const isOwn = ({ name, url }: Declared): boolean =>

@@ -7,7 +7,7 @@ import { type Commands, readCommands } from '../hints/commands.js';
 import { readDocuments } from '../hints/documents.js';
 import type { Declared, Reading } from '../manifests/manifest.js';
 import { type Selection, selectManifests } from '../manifests/select.js';
-import { childOf, nameOf, pathFrom, type Tree } from '../tree.js';
+import { childOf, folderOf, nameOf, pathFrom, type Tree } from '../tree.js';
 import { Collector } from './collector.js';
 
 /** All that the project says of its dependencies, before its sources are read. */
@@ -19,6 +19,7 @@ export interface Gathered {
   optional: Map<string, Declared[]>;
   /** The local folders that only those would install. */
   optIn: string[];
+  runFrom: NonNullable<Reading['runFrom']>;
 }
 
 /** Folders that are named like a requirement, and that a guide goes into: such a package is the project's, not PyPI's. */
@@ -31,9 +32,29 @@ function vendoredFolders(requirements: readonly Declared[], guides: readonly Com
     .filter((folder) => names.has(bare(nameOf(folder))) && tree.has(childOf(folder, 'setup.py')));
 }
 
-export async function gather(options: ProjectOptions, reading: Reading): Promise<Gathered> {
-  const commands = readDocuments(reading.tree).map((document) => readCommands(document, reading.matrix));
+/** For each folder whose setup.py a guide runs from another folder, that other folder. */
+function foldersRunFromElsewhere(guides: readonly Commands[], tree: Tree): Map<string, string> {
+  // A `cd` to a folder that the project lacks goes into the project's own clone.
+  const enter = (from: string, target: string): string => {
+    const folder = pathFrom(from, target);
+    return folder && tree.isFolder(folder) ? folder : '.';
+  };
+  const runs = guides
+    .flatMap(({ setups }) => setups)
+    .flatMap(({ script, after }) =>
+      [after.reduce(enter, '.'), '.']
+        .map((from): [string, string] => [folderOf(pathFrom(from, script) ?? childOf(from, 'setup.py')), from])
+        .filter(([folder]) => tree.has(childOf(folder, 'setup.py')))
+        .slice(0, 1),
+    );
+  return new Map(runs.filter(([folder, from]) => folder !== from));
+}
+
+export async function gather(options: ProjectOptions, { tree, matrix }: Reading): Promise<Gathered> {
+  const commands = readDocuments(tree).map((document) => readCommands(document, matrix));
   const guides = commands.filter(({ document }) => document.kind !== 'dockerfile');
+  const runFrom = foldersRunFromElsewhere(guides, tree);
+  const reading = { tree, matrix, runFrom };
   const mentioned = guides.flatMap(({ files }) => files);
   const selection = await selectManifests(options.requirements ?? [], mentioned, reading);
   const extras = (options.extra ?? []).flatMap((list) => list.split(',')).map((extra) => normalizeName(extra.trim()));
@@ -59,8 +80,9 @@ export async function gather(options: ProjectOptions, reading: Reading): Promise
   );
   const optIn = [...optional.values()].flat().flatMap(({ path }) => (path && !collector.folders.has(path) ? path : []));
   for (const { path } of guides.flatMap(({ requirements }) => requirements)) {
-    if (path && reading.tree.isFolder(path) && !optIn.includes(path)) await collector.addFolder(path);
+    if (path && tree.isFolder(path) && !optIn.includes(path)) await collector.addFolder(path);
   }
-  for (const folder of vendoredFolders(collector.requirements, guides, reading.tree)) await collector.addFolder(folder);
-  return { commands, selection, collector, optional, optIn };
+  for (const folder of [...runFrom.keys(), ...vendoredFolders(collector.requirements, guides, tree)])
+    await collector.addFolder(folder);
+  return { commands, selection, collector, optional, optIn, runFrom };
 }

@@ -1,11 +1,11 @@
 export const PLATFORM_TEST =
-  /\b(platform|os\.name|system\(\)|is_?(windows|win|mac|macos|darwin|linux|rocm|hip)\w*|version\.hip)/i;
-const OTHER_PLATFORM = /win(32|dows)?\b|\bnt\b|darwin|mac|rocm|hip/i;
+  /\b(platform|os\.name|system\(\)|is_?(windows|win|mac|macos|darwin|linux|rocm|hip)(?![a-z])|version\.hip)/i;
+const OTHER_PLATFORM = /(?<![a-z])(is)?((cyg|dar)?win(dows)?|nt|mac(osx?)?|rocm|hip)(?![a-z])/i;
 
 /** A test's outcome on Linux with CUDA, where it is only about the platform. */
 export function outcomeOf(test: string): boolean | undefined {
   if (/^(False|0)$|^(torch\.)?(backends\.)?(mps|xpu)\.is_available\(\)$/.test(test)) return false;
-  if (/^\(?torch\.cuda\.is_available\(\)/.test(test) && !/hip|rocm/i.test(test)) return true;
+  if (/^\(?torch\.cuda\.is_available\(\)/.test(test) && !OTHER_PLATFORM.test(test)) return true;
   if (!PLATFORM_TEST.test(test) || /\bor\b/.test(test)) return undefined;
   const isOurs = /linux|posix/i.test(test);
   if (!isOurs && !OTHER_PLATFORM.test(test)) return undefined;

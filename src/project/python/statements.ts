@@ -115,3 +115,23 @@ export function lineAt(text: string, offset: number, from = { start: 0, line: 1 
   for (let at = text.indexOf('\n', from.start); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) line++;
   return line;
 }
+
+/** The first string or bracket that is opened and never closed, which Python would refuse. */
+export function unclosedIn(text: string): { what: string; line: number } | undefined {
+  const brackets: number[] = [];
+  for (let at = 0; at < text.length; at++) {
+    const character = text.charAt(at);
+    if (character === '#') at = endOfLine(text, at);
+    else if ('([{'.includes(character)) brackets.push(at);
+    else if (')]}'.includes(character)) brackets.pop();
+    else if (character === '"' || character === "'") {
+      const quotes = text.startsWith(character.repeat(3), at) ? character.repeat(3) : character;
+      const end = endOfString(text, at);
+      const isClosed = end - at >= 2 * quotes.length && text.endsWith(quotes, end);
+      if (!isClosed) return { what: 'a quote', line: lineAt(text, at) };
+      at = end - 1;
+    }
+  }
+  const open = brackets.at(-1);
+  return open === undefined ? undefined : { what: `"${text.charAt(open)}"`, line: lineAt(text, open) };
+}

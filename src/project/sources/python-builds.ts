@@ -1,4 +1,5 @@
 import { unique, uniqueBy } from '../../model/collections.js';
+import { isForOtherSystem } from '../manifests/names.js';
 import { type Call, HOLE, type PythonFile, readPython, stringsIn } from '../python/values.js';
 import { childOf, filesUnder, folderOf, nameOf, pathFrom, type Tree } from '../tree.js';
 import { type Build, type BuildModule, COMPILED, EXTENSION_CALL, isCudaSource, PYTHON_BUILD_SCRIPT } from './build.js';
@@ -113,10 +114,7 @@ function describe(tree: Tree, script: string, text: string, files: readonly stri
 /** The builds that Python scripts describe: for each folder its setup.py, or else its other scripts. */
 export function findPythonBuilds(tree: Tree): Build[] {
   const scripts = tree.files
-    .filter(
-      (file) =>
-        file.endsWith('.py') && PYTHON_BUILD_SCRIPT.test(nameOf(file)) && !/win|mac|osx|rocm|cpu/i.test(nameOf(file)),
-    )
+    .filter((file) => file.endsWith('.py') && PYTHON_BUILD_SCRIPT.test(nameOf(file)) && !isForOtherSystem(nameOf(file)))
     .map((file) => ({ file, text: tree.skim(file) }))
     .filter(({ text }) => COMPILES.test(text));
   const folders = new Set(scripts.map(({ file }) => folderOf(file)));

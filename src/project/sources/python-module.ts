@@ -46,7 +46,8 @@ const IMPORT =
 const SHIM =
   /^(try|except)\b|^(el)?if\b.*(version|hasattr|TYPE_CHECKING|PY[23]|_MAJOR|_MINOR|\bFalse\b|win32|darwin)/is;
 const TESTS_ITSELF = /hasattr|version/i;
-const SCRIPT = /__name__\s*==\s*['"]__main__|^\w+ = (?:\w+\.parse_args|argparse\.ArgumentParser)\(/m;
+const SCRIPT =
+  /__name__\s*==\s*['"]__main__|__main__['"]\s*==\s*__name__|^\w+ = (?:\w+\.parse_args|argparse\.ArgumentParser)\(/m;
 const DYNAMIC_IMPORT = /(?:import_module|__import__)\(\s*(?:f?['"]([\w.]*)(['"]\s*[,)])?)?/g;
 const LIBRARY_LOADERS = ['load_library', 'LoadLibrary', 'CDLL', 'dlopen'];
 /** One pass for all of these, since most files are long and have little of them. */
@@ -62,7 +63,7 @@ function timingOf(text: string, statement: Statement): Timing {
   const headers = headersOf(text, statement).filter((header) => !/^(class|with)\b/.test(header));
   if (headers.some((header) => SHIM.test(header))) return 'shim';
   const tests = headers.filter((header) => header.startsWith('if'));
-  if (tests.length === 1 && /^if\s+\(?__name__\s*==/.test(tests[0] as string)) return 'script';
+  if (tests.length === 1 && /^if[\s(]+(__name__|['"]__main__['"])\s*==/.test(tests[0] as string)) return 'script';
   if (headers.some((header) => /^(async\s+)?def\b/.test(header))) return 'maybe';
   // At the top of a module, a test chooses between alternatives.
   return tests.length > 0 ? 'shim' : 'import';

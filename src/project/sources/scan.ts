@@ -15,7 +15,7 @@ import { findPythonBuilds } from './python-builds.js';
 import { readModule } from './python-module.js';
 import { Reach } from './reach.js';
 import { COMPILER_NAMES, findRuntimeCompilation } from './runtime-compilation.js';
-import { selectBuilds, type Wishes } from './selection.js';
+import { selectBuilds, unusedGateOf, type Wishes } from './selection.js';
 import { importInto } from './submodules.js';
 import { Watch } from './watch.js';
 
@@ -39,6 +39,8 @@ export interface Import {
 export interface SourceScan {
   sources: Sources;
   imports: Import[];
+  /** The folders of extensions that are not built, and whose packages install without compiling anything. */
+  plainPackages: string[];
   constraints: Constraint[];
   /** Weaker than the README's, stronger than the project's date. */
   hints: Hint[];
@@ -175,6 +177,7 @@ export function scanSources(tree: Tree, options: ScanOptions, matrix: Matrix): S
       importRoots,
     },
     imports: importsOf(tree, reach),
+    plainPackages: idle.filter((build) => unusedGateOf(build, instructions)).map(({ folder }) => folder),
     ...limits,
     needs: {
       nvccToBuild: extensions.some((extension) => extension.built && extension.cuda !== 'none'),

@@ -4,7 +4,7 @@ import { InputError } from '../../model/errors.js';
 import type { Finding } from '../../model/finding.js';
 import { listOf, printable } from '../../model/text.js';
 import { isWithin, nameOf, pathFrom, type Submodule, type Tree } from '../tree.js';
-import type { Build } from './build.js';
+import { type Build, EXTENSION_CALL } from './build.js';
 import type { Reach } from './reach.js';
 import { importInto, missingSubmodule, submodulesNeededBy } from './submodules.js';
 import { asPattern } from './watch.js';
@@ -37,6 +37,15 @@ function isInstructed(folder: string, instructions: string): boolean {
   );
 }
 
+/** The argument without which a script compiles nothing, where the instructions run it by its path and never give that. */
+export function unusedGateOf({ folder, script, python }: Build, instructions: string): string | undefined {
+  if (folder === '.' || !instructions.includes(`${script} `)) return undefined;
+  const gates = (python?.calls(EXTENSION_CALL) ?? []).map(
+    ({ conditions }) => conditions.flatMap((test) => /^["'](--[\w-]+)["'] in sys\.argv$/.exec(test)?.[1] ?? [])[0],
+  );
+  return gates.every((gate) => gate && !instructions.includes(gate)) ? gates[0] : undefined;
+}
+
 function chosenFolders(wanted: readonly string[], known: readonly string[]): string[] {
   const written = wanted.flatMap((each) => each.split(',')).filter((each) => each !== 'none');
   return written.flatMap((each) => {
@@ -65,6 +74,8 @@ function needOf(
   const { folder, tool, isMain } = build;
   if (chosen) return chosen.includes(folder) ? 'essential' : { why: '--extension leaves it out' };
   const isPackage = tool === 'setuptools' || tool === 'backend' || tool === 'ffi';
+  const gate = unusedGateOf(build, instructions);
+  if (gate) return { why: `the instructions install it without ${gate}` };
   if (isPackage && installed.includes(folder)) return 'essential';
   if (optIn?.includes(folder)) return { why: 'it is optional' };
   const { isUsed, always } = reach.usages.of(build);
