@@ -1,4 +1,5 @@
 #!/bin/bash
+# Usage: root.sh [PIP_INDEX]
 # Imports the two images that every stand-in starts from: a minimal Debian 12 with this machine's package settings,
 # and this machine's micromamba.
 set -euo pipefail
@@ -15,7 +16,9 @@ mapfile -t -O ${#settings[@]} settings < <(grep -rl '^Acquire::' /etc/apt/apt.co
 bundle=/etc/ssl/certs/ca-certificates.crt
 changes=(-c 'CMD ["bash"]' -c 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin')
 for name in SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT; do changes+=(-c "ENV $name=$bundle"); done
-for name in PIP_INDEX_URL PIP_DEFAULT_TIMEOUT UV_DEFAULT_INDEX CONDA_CHANNEL_ALIAS {http,https,no}_proxy; do
+# uv reads none of pip's settings, so it is given the same index by a variable of its own.
+[[ -n ${1-} ]] && changes+=(-c "ENV PIP_INDEX_URL=$1" -c "ENV UV_INDEX_URL=$1")
+for name in PIP_DEFAULT_TIMEOUT UV_DEFAULT_INDEX CONDA_CHANNEL_ALIAS {http,https,no}_proxy; do
   [[ -n ${!name-} ]] && changes+=(-c "ENV $name=${!name}")
 done
 

@@ -11,6 +11,8 @@ export interface StandIn {
 
 /** The compilers to be had: 11.8 from Debian, and the rest from conda-forge. */
 const TOOLKITS = ['11.8', '12.0', '12.1', '12.2', '12.4', '12.6', '12.8', '12.9', '13.0', '13.1', '13.2'];
+/** Of these, conda-forge has the libraries and no compiler. */
+const OLD_LIBRARIES = ['9.2', '10.0', '10.1', '10.2'];
 const DEBIAN_GCC = { oldest: 11, newest: 12 };
 const OLDEST_PYTHON = '3.6';
 
@@ -39,23 +41,27 @@ function libraryPath(release: string): string {
   return majorOf(release) === 12 ? cuda : `${nvidia}:${cuda}`;
 }
 
-function cudaArguments(cuda: string, release: string): Record<string, string> {
-  const sameMajor = TOOLKITS.filter((each) => majorOf(each) === majorOf(cuda));
+function cudaArguments(cuda: string, release: string, flavor: Image['flavor']): Record<string, string> {
+  const versions = flavor === 'devel' ? TOOLKITS : [...OLD_LIBRARIES, ...TOOLKITS];
+  const sameMajor = versions.filter((each) => majorOf(each) === majorOf(cuda));
   const toolkit = sameMajor.find((each) => compareVersions(each, cuda) >= 0) ?? sameMajor.at(-1);
-  if (!toolkit) throw new Error(`no nvcc of CUDA ${majorOf(cuda)} can be had for a stand-in`);
+  const part = flavor === 'devel' ? 'nvcc' : 'library';
+  if (!toolkit) throw new Error(`no ${part} of CUDA ${majorOf(cuda)} can be had for a stand-in`);
   return {
     CUDA: cuda,
     CUDA_RELEASE: release,
     CUDA_LIBRARY_PATH: libraryPath(release),
     DRIVER: findToolkit(matrix, cuda)?.minDriver ?? '0',
     TOOLKIT: toolkit,
+    ...(OLD_LIBRARIES.includes(toolkit) && { CUDA_FILES: 'old' }),
   };
 }
 
+/** It holds PyPI's wheel of the tag's release, whichever CUDA version that is for. */
 function pytorchStandIn({ name, os, pytorchRow }: Image & Required<Pick<Image, 'pytorchRow'>>): StandIn {
   const { torch, cuda, flavor, python, pythonFrom } = pytorchRow;
   const wheel = findPypiWheel(matrix, torch);
-  if (wheel?.cuda !== cuda) throw new Error(`PyPI has no torch ${torch} for CUDA ${cuda}, which ${name} holds`);
+  if (!wheel) throw new Error(`PyPI has no CUDA build of torch ${torch}, which ${name} holds`);
   const companions = (['torchvision', 'torchaudio'] as const).flatMap((each) =>
     wheel[each] ? [`${each}==${wheel[each].split('+')[0]}`] : [],
   );
@@ -63,7 +69,7 @@ function pytorchStandIn({ name, os, pytorchRow }: Image & Required<Pick<Image, '
     target: `pytorch-${pythonFrom}`,
     args: {
       ...osArguments(os),
-      ...(flavor === 'devel' && { ...cudaArguments(cuda, `${cuda}.0`), PYTORCH_BASE: 'cuda-devel' }),
+      ...(flavor === 'devel' && { ...cudaArguments(cuda, `${cuda}.0`, flavor), PYTORCH_BASE: 'cuda-devel' }),
       IMAGE_PYTHON: python,
       REQUIREMENTS: [`torch==${torch}`, `numpy${findRelease(matrix, torch)?.numpy ?? ''}`, ...companions].join(' '),
     },
@@ -80,6 +86,6 @@ export function standInFor(name: string): StandIn | undefined {
   if (!image?.cudaRow || !image.cuda) return undefined;
   return {
     target: `cuda-${image.flavor}`,
-    args: { ...osArguments(image.os), ...cudaArguments(image.cuda, image.cudaRow.cuda) },
+    args: { ...osArguments(image.os), ...cudaArguments(image.cuda, image.cudaRow.cuda, image.flavor) },
   };
 }

@@ -2,12 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DockerfileParser } from 'dockerfile-ast';
 import { dockerBuild, execute, hasImage, type RunOptions, succeeded } from './engine.js';
+import { configuredPipIndex } from './pip-index.js';
 import { standInFor } from './stand-ins.js';
 import { withTorchIndex } from './torch-index/server.js';
 
 /** Makes the minimal Debian that every stand-in starts from, and gives its name. */
 export async function makeRoot(options?: RunOptions): Promise<string> {
-  succeeded('root.sh', await execute(join(import.meta.dirname, 'root.sh'), [], options));
+  const index = (await configuredPipIndex()) ?? '';
+  succeeded('root.sh', await execute(join(import.meta.dirname, 'root.sh'), [index], options));
   return 'cudafit-testbed/debian';
 }
 

@@ -1,5 +1,6 @@
 # Stand-ins for base images, one target a kind. ../stand-ins.ts picks the target and gives the arguments.
 ARG PYTORCH_BASE=os
+ARG CUDA_FILES=current
 
 FROM cudafit-testbed/debian AS micromamba
 COPY --from=cudafit-testbed/micromamba /micromamba /bin/micromamba
@@ -28,15 +29,28 @@ RUN echo 'deb [trusted=yes] file:/var/local/aliases ./' > /etc/apt/sources.list.
  && printf 'PRETTY_NAME="Ubuntu %s LTS"\nNAME="Ubuntu"\nVERSION_ID="%s"\nVERSION_CODENAME=%s\nID=ubuntu\nID_LIKE=debian\n' \
       "$OS_VERSION" "$OS_VERSION" "$OS_CODENAME" > /usr/lib/os-release
 
-FROM micromamba AS toolkit
+FROM micromamba AS current-toolkit
 ARG TOOLKIT
 RUN --mount=type=cache,target=/opt/conda/pkgs,sharing=locked --mount=source=toolkit.sh,target=/script \
     bash /script "$TOOLKIT" devel
 
-FROM micromamba AS math-libraries
+FROM micromamba AS current-math-libraries
 ARG TOOLKIT
 RUN --mount=type=cache,target=/opt/conda/pkgs,sharing=locked --mount=source=toolkit.sh,target=/script \
     bash /script "$TOOLKIT" runtime
+
+FROM micromamba AS old-toolkit
+ARG TOOLKIT
+RUN --mount=type=cache,target=/opt/conda/pkgs,sharing=locked --mount=source=old-libraries.sh,target=/script \
+    bash /script "$TOOLKIT" base
+
+FROM micromamba AS old-math-libraries
+ARG TOOLKIT
+RUN --mount=type=cache,target=/opt/conda/pkgs,sharing=locked --mount=source=old-libraries.sh,target=/script \
+    bash /script "$TOOLKIT" runtime
+
+FROM $CUDA_FILES-toolkit AS toolkit
+FROM $CUDA_FILES-math-libraries AS math-libraries
 
 FROM os AS cuda-base
 ARG CUDA CUDA_RELEASE CUDA_LIBRARY_PATH DRIVER

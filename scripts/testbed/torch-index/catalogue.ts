@@ -1,9 +1,9 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { builtinMatrix as matrix } from '../../../src/matrix/builtin.js';
 import { tagOfCuda, withoutLocalTag } from '../../../src/model/version.js';
 import { type ListedWheel, listWheels } from '../../refresh/package-index.js';
+import { configuredPipIndex } from '../pip-index.js';
 
+const PYPI = 'https://pypi.org/simple';
 const REAL_INDEX = 'https://download.pytorch.org/whl/';
 const PROJECTS = ['torch', 'torchvision', 'torchaudio'] as const;
 type Project = (typeof PROJECTS)[number];
@@ -17,19 +17,10 @@ export interface Offer {
   original: ListedWheel;
 }
 
-/** The index that pip is configured with, by its variables or its files. */
-async function pipIndex(): Promise<string> {
-  const { stdout } = await promisify(execFile)('python3', ['-m', 'pip', 'config', 'list']);
-  const urls = [':env:', 'install', 'global'].map(
-    (section) => new RegExp(`^${section}\\.index-url='(.+)'$`, 'm').exec(stdout)?.[1],
-  );
-  return urls.find(Boolean) ?? 'https://pypi.org/simple';
-}
-
 const listings = new Map<Project, Promise<ListedWheel[]>>();
 
 function pypiWheels(project: Project): Promise<ListedWheel[]> {
-  const listing = listings.get(project) ?? pipIndex().then((index) => listWheels(index, project));
+  const listing = listings.get(project) ?? configuredPipIndex().then((index = PYPI) => listWheels(index, project));
   listings.set(project, listing);
   listing.catch(() => listings.delete(project));
   return listing;
