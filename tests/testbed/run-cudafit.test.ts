@@ -35,7 +35,7 @@ describeWith('an engine', ENGINE, 'cudafit on the testbed', () => {
 
   it('passes a signal on, and ends by it', async () => {
     const preload =
-      "if (process.argv[1].endsWith('cudafit.js')) { console.error(String(process.pid)); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60000); }";
+      "if (process.argv[1]?.endsWith('cudafit.js')) { console.error(String(process.pid)); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60000); }";
     const NODE_OPTIONS = `--require ${join(folderWith({ 'hang.cjs': preload }), 'hang.cjs')}`;
     const testbed = spawn(process.execPath, ['--import', 'tsx', 'scripts/testbed/cudafit.ts', '--version'], {
       cwd: ROOT,
