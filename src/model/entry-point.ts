@@ -6,6 +6,10 @@ export interface EntryPoint {
   target: string;
   /** The folder that it is started from, relative to the project; by default the project's own. */
   folder?: string;
+  /** Folders that its command puts on PYTHONPATH, relative to the project. */
+  pythonPath?: string[];
+  /** A module that users import, and do not run with -m. All of its body is run, as it is for them. */
+  imported?: boolean;
   /** The project works without it, so a failure to import it is only a warning. */
   optional?: boolean;
 }

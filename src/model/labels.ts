@@ -1,3 +1,4 @@
+import type { EntryPoint } from './entry-point.js';
 import { InputError } from './errors.js';
 import { type Gpu, PLATFORMS, type Platform } from './gpu.js';
 import type { Plan } from './plan.js';
@@ -15,6 +16,47 @@ export interface ImageLabels {
   modules: string[];
 }
 
+const ENTRY_POINTS = 'cudafit.entry-points';
+const KINDS: readonly EntryPoint['kind'][] = ['script', 'module', 'console-script'];
+
+/** Escapes all but plain characters as a URL does, so that any path fits in a label and needs no quoting. */
+function escaped(text: string): string {
+  const percent = (byte: number): string => `%${byte.toString(16).padStart(2, '0')}`;
+  return text.replace(/[^\w./:-]+/g, (others) => Array.from(new TextEncoder().encode(others), percent).join(''));
+}
+
+/** As "script=tools/train.py+folder=tools+optional". */
+function writeEntryPoint({ kind, target, folder, pythonPath = [], imported, optional }: EntryPoint): string {
+  return [
+    `${kind}=${escaped(target)}`,
+    ...(folder ? [`folder=${escaped(folder)}`] : []),
+    ...pythonPath.map((path) => `path=${escaped(path)}`),
+    ...(imported ? ['imported'] : []),
+    ...(optional ? ['optional'] : []),
+  ].join('+');
+}
+
+function readEntryPoint(text: string): EntryPoint {
+  const fields = new URLSearchParams(text.replaceAll('+', '&'));
+  const kind = KINDS.find((each) => fields.get(each));
+  if (!kind) {
+    throw new InputError(`the image's label ${ENTRY_POINTS} holds "${printable(text)}", which is not KIND=TARGET`);
+  }
+  return {
+    kind,
+    target: fields.get(kind) ?? '',
+    folder: fields.get('folder') ?? undefined,
+    pythonPath: fields.has('path') ? fields.getAll('path') : undefined,
+    imported: fields.has('imported') || undefined,
+    optional: fields.has('optional') || undefined,
+  };
+}
+
+/** Undefined for an image that records none. Apart from `readLabels`, since only running an image needs them. */
+export function readEntryPoints(labels: Readonly<Record<string, string>> | null | undefined): EntryPoint[] | undefined {
+  return labels?.[ENTRY_POINTS]?.split(',').filter(Boolean).map(readEntryPoint);
+}
+
 export function writeLabels(plan: Plan): Record<string, string> {
   return {
     'cudafit.format': FORMAT,
@@ -25,6 +67,7 @@ export function writeLabels(plan: Plan): Record<string, string> {
     'cudafit.python': plan.python,
     'cudafit.arch-list': plan.archList,
     'cudafit.modules': plan.recipe.modules.join(','),
+    [ENTRY_POINTS]: plan.recipe.entryPoints.map(writeEntryPoint).join(','),
   };
 }
 

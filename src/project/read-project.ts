@@ -6,6 +6,7 @@ import type { Constraint, Hint } from '../model/constraint.js';
 import { InputError } from '../model/errors.js';
 import { COMPANIONS, type Project, type ProjectOptions } from '../model/project.js';
 import { printable } from '../model/text.js';
+import { findEntryPoints } from './entry-points/find.js';
 import { isInRepository, lastChange } from './hints/date.js';
 import { documentHints, orderHints, torchHints } from './hints/versions.js';
 import { isManifest } from './is-project.js';
@@ -109,6 +110,7 @@ export async function readProject(folder: string, options: ProjectOptions, matri
     ),
     dependencies: { ...dependencies, asOf },
     sources: scan.sources,
+    entryPoints: await findEntryPoints(tree, collector),
     findings: [
       ...scan.findings,
       ...findings,

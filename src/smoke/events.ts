@@ -30,7 +30,7 @@ const FACTS = z
 /** What the probe saw of its environment. */
 export type Facts = z.infer<typeof FACTS>;
 
-const EVENT = z.discriminatedUnion('event', [
+export const PROBE_EVENT = z.discriminatedUnion('event', [
   FACTS.extend({ event: z.literal('facts') }),
   z.object({ event: z.literal('start'), name: text, device: text.nullable() }),
   z.object({ event: z.literal('finish'), error: z.string().optional() }),
@@ -38,26 +38,31 @@ const EVENT = z.discriminatedUnion('event', [
   z.object({ event: z.literal('end') }),
 ]);
 
-export type ProbeEvent = z.infer<typeof EVENT> | { event: 'output'; line: string };
+type Output = { event: 'output'; line: string };
+export type ProbeEvent = z.infer<typeof PROBE_EVENT> | Output;
 
 const MAX_LINE_LENGTH = 100_000;
 
-function eventOf(line: string, marker: string): ProbeEvent {
+function eventOf<T>(line: string, marker: string, schema: z.ZodType<T>): T | Output {
   if (!line.startsWith(marker)) return { event: 'output', line };
   try {
-    return EVENT.parse(JSON.parse(line.slice(marker.length)));
+    return schema.parse(JSON.parse(line.slice(marker.length)));
   } catch {
     return { event: 'output', line: line.slice(marker.length) };
   }
 }
 
 /** Splits the probe's output into its events and whatever else was printed. Call the result with null at the end. */
-export function eventReader(marker: string, onEvent: (event: ProbeEvent) => void): (bytes: Uint8Array | null) => void {
+export function eventReader<T>(
+  marker: string,
+  schema: z.ZodType<T>,
+  onEvent: (event: T | Output) => void,
+): (bytes: Uint8Array | null) => void {
   const decoder = new TextDecoder();
   let unfinished = '';
   return (bytes) => {
     const lines = (unfinished + (bytes ? decoder.decode(bytes, { stream: true }) : '\n')).split(/[\r\n]+/);
     unfinished = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? '';
-    for (const line of lines) if (line.trim()) onEvent(eventOf(line, marker));
+    for (const line of lines) if (line.trim()) onEvent(eventOf(line, marker, schema));
   };
 }

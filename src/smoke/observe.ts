@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Progress, RunEnd } from '../docker/engine.js';
-import { eventReader, type Facts, type ProbeEvent } from './events.js';
+import { eventReader, type Facts, PROBE_EVENT, type ProbeEvent } from './events.js';
 import probeSource from './probe.py';
 import type { Runner } from './runner.js';
-import { describeStep, FIND_GPUS, IMPORT_TORCH, type ProbePlan, RUN, type SmokeStep } from './steps.js';
+import { BASIC_STEPS, describeStep, type ProbePlan, RUN, type SmokeStep } from './steps.js';
 
 /** All that the probe showed. */
 export interface Observation {
@@ -17,10 +17,11 @@ export interface Observation {
 }
 
 /** Drops the working folder from the path before anything is imported. */
-const BOOTSTRAP = "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ.pop('CUDAFIT_PROBE'))";
-const KEPT = { lines: 30, lineLength: 500, errorLength: 4000 };
+export const BOOTSTRAP =
+  "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ.pop('CUDAFIT_PROBE'))";
+export const KEPT = { lines: 30, lineLength: 500, errorLength: 4000 };
 /** The probe's own limit is only for when cudafit is gone, so it comes later. */
-const GRACE_SECONDS = 5;
+export const GRACE_SECONDS = 5;
 
 const CRASHED = 'Python crashed';
 export const TIMED_OUT = 'the time limit ran out';
@@ -64,7 +65,7 @@ class Recorder {
   }
 }
 
-function crashOf(output: string): string {
+export function crashOf(output: string): string {
   const signal = /Fatal Python error: (.*)/.exec(output)?.[1];
   return signal ? `${CRASHED}: ${signal}` : `${CRASHED}, or was killed (for want of memory, perhaps)`;
 }
@@ -84,12 +85,12 @@ export async function observe(
     const finished = steps.map(({ name, device }) => [name, device]);
     const timeoutMs = Math.max(deadline - Date.now(), 1);
     const request = { ...plan, marker, finished, limitSeconds: timeoutMs / 1000 + GRACE_SECONDS };
-    const read = eventReader(marker, (event) => recorder.record(event));
+    const read = eventReader(marker, PROBE_EVENT, (event) => recorder.record(event));
     const env = { CUDAFIT_PROBE: probeSource, CUDAFIT_REQUEST: JSON.stringify(request) };
     const end = await runner({ args: ['-u', '-c', BOOTSTRAP], env, timeoutMs, onOutput: read });
     read(null);
     recorder.finish(end.kind === 'timed-out' ? `${TIMED_OUT} (${timeoutSeconds} s)` : crashOf(recorder.output));
-    const blocked = steps.some(({ name, status }) => status === 'failed' && [IMPORT_TORCH, FIND_GPUS].includes(name));
+    const blocked = steps.some(({ name, status }) => status === 'failed' && BASIC_STEPS.includes(name));
     if (recorder.complete || end.kind !== 'ended' || blocked || steps.length === finished.length) {
       return { ...recorder.seen, output: recorder.output, end };
     }

@@ -1,11 +1,13 @@
 import type { Matrix } from '../matrix/matrix.js';
+import type { EntryPoint } from '../model/entry-point.js';
 import { InputError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import type { SmokeStep } from './steps.js';
 
-/** What a project's sources say that it builds. Unlike an image's labels, this does not say what was built. */
+/** What a project's sources say that it builds and runs. Unlike an image's labels, this does not say what was built. */
 export interface Expected {
   modules: string[];
+  entryPoints?: EntryPoint[];
   findings: Finding[];
 }
 
@@ -16,14 +18,16 @@ export async function expectedOf(folder: string, matrix: Matrix): Promise<Expect
   const { readProject } = await import('../project/read-project.js');
   if (!looksLikeProject(folder)) return NOTHING_EXPECTED;
   try {
-    const built = (await readProject(folder, {}, matrix)).sources.extensions.filter((extension) => extension.built);
-    return { modules: built.flatMap(({ modules }) => modules.map(({ name }) => name)), findings: [] };
+    const { sources, entryPoints } = await readProject(folder, {}, matrix);
+    const built = sources.extensions.filter((extension) => extension.built);
+    const modules = built.flatMap((extension) => extension.modules.map(({ name }) => name));
+    return { modules, entryPoints: entryPoints?.length ? entryPoints : undefined, findings: [] };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    const message = `The project's extensions were not looked for: ${error.message}`;
+    const message = `The project's extensions and entry points were not looked for: ${error.message}`;
     return {
       modules: [],
-      findings: [{ code: 'not-checked', severity: 'warning', message, fix: 'Name them with --import.' }],
+      findings: [{ code: 'not-checked', severity: 'warning', message, fix: 'Name its extensions with --import.' }],
     };
   }
 }

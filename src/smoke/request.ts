@@ -21,12 +21,16 @@ export interface SmokeOptions {
   modules?: string[];
   /** Extensions, or finding codes, to leave out of the inspection of their GPU code; as for `inspect`. */
   ignore?: string[];
-  /** A shell command of your own, run last. */
+  /** A shell command of your own, run after the kernels and the modules. */
   run?: string;
   /** The Python to use; by default the first that has torch. */
   interpreter?: string;
   /** For the probe and `run` together, and not the pull or the build. */
   timeoutSeconds?: number;
+  /** Fail where a required entry point of the project cannot import; by default that is a warning. */
+  requireImports?: boolean;
+  /** For the imports of each entry point. */
+  importTimeoutSeconds?: number;
   /** A folder of rows to lay over the built-in matrix. */
   matrix?: string;
   onProgress?: Progress;
@@ -34,6 +38,7 @@ export interface SmokeOptions {
 }
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
+export const DEFAULT_IMPORT_TIMEOUT_SECONDS = 120;
 const MAX_TIMEOUT_SECONDS = 86_400;
 
 export function requireModules(modules: readonly string[]): void {
@@ -41,9 +46,14 @@ export function requireModules(modules: readonly string[]): void {
   if (wrong !== undefined) throw new InputError(`"${printable(wrong)}" is not a Python module's name, such as ops._C`);
 }
 
+function limitFault(flag: string, seconds: number | undefined): [boolean, string] {
+  const isWrong = seconds !== undefined && !(seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS);
+  return [isWrong, `${flag} takes seconds, above 0 and up to ${MAX_TIMEOUT_SECONDS}`];
+}
+
 /** Throws on options that clash, or that say nothing. */
 export function requireSense(options: SmokeOptions): void {
-  const { image, build, local, cpu, devices = [], run, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  const { image, build, local, cpu, devices = [], run } = options;
   const device = devices.find((id) => !/^\w[\w:-]*$/.test(id));
   const faults: [unknown, string][] = [
     [!image && !build && !local, 'name an image, or give --build DIR or --local'],
@@ -55,10 +65,8 @@ export function requireSense(options: SmokeOptions): void {
       `the device "${printable(device ?? '')}" is neither an index nor a UUID, as \`nvidia-smi -L\` lists them`,
     ],
     [run?.trim() === '', '--run was given no command'],
-    [
-      !(timeoutSeconds > 0 && timeoutSeconds <= MAX_TIMEOUT_SECONDS),
-      `--timeout takes seconds, above 0 and up to ${MAX_TIMEOUT_SECONDS}`,
-    ],
+    limitFault('--timeout', options.timeoutSeconds),
+    limitFault('--import-timeout', options.importTimeoutSeconds),
   ];
   const fault = faults.find(([holds]) => holds);
   if (fault) throw new InputError(fault[1]);

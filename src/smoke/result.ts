@@ -23,7 +23,10 @@ export interface SmokeResult {
     driver?: string;
     gpus: (Gpu & { device: string })[];
   };
+  /** The steps that decide the status. */
   steps: SmokeStep[];
+  /** The imports of the entry points that can only give a warning. Absent where there are none. */
+  advisorySteps?: SmokeStep[];
   findings: Finding[];
 }
 
@@ -36,7 +39,7 @@ const NO_GPU_TESTED: Finding = {
 /** What `cudafit recommend` can mend by choosing another torch build. */
 const MENDED_BY_CHOICE = /^(gpu-too-(new|old)-for-torch|driver-too-old|cpu-only-torch)$/;
 
-function statusOf(steps: readonly SmokeStep[], findings: readonly Finding[], reason?: string): StepStatus {
+export function statusOf(steps: readonly SmokeStep[], findings: readonly Finding[], reason?: string): StepStatus {
   if (steps.some(({ status }) => status === 'failed')) return 'failed';
   if (findings.some(({ code }) => code === 'gpu-not-exposed')) return 'not-run';
   if (findings.some(isError)) return 'failed';

@@ -21,6 +21,8 @@ export interface ProbePlan {
 /** The names that probe.py gives its steps. */
 export const IMPORT_TORCH = 'import torch';
 export const FIND_GPUS = 'find GPUs';
+/** Nothing else can run unless these pass. */
+export const BASIC_STEPS = [IMPORT_TORCH, FIND_GPUS];
 export const RUN = 'run';
 /** Steps that come before the probe, and are listed only when they fail. */
 export const BUILD = 'build';

@@ -4,9 +4,13 @@ import { builtinMatrix } from '../../src/matrix/builtin.js';
 import { expectedOf, isAbsent } from '../../src/smoke/project.js';
 import { folderWith, ROOT } from '../support/cli.js';
 
-it("expects the modules that a project's sources build", async () => {
+it("expects the modules that a project's sources build, and its entry points", async () => {
   const expected = await expectedOf(join(ROOT, 'examples/cuda-extension'), builtinMatrix);
-  expect(expected).toEqual({ modules: ['scale_cuda'], findings: [] });
+  expect(expected).toEqual({
+    modules: ['scale_cuda'],
+    entryPoints: [{ kind: 'script', target: 'demo.py' }],
+    findings: [],
+  });
 });
 
 it('warns, and goes on, where the project cannot be read', async () => {

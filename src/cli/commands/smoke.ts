@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describeGpu } from '../../model/gpu.js';
 import { listOf, printable, printableLines } from '../../model/text.js';
-import { DEFAULT_TIMEOUT_SECONDS } from '../../smoke/request.js';
+import { DEFAULT_IMPORT_TIMEOUT_SECONDS, DEFAULT_TIMEOUT_SECONDS } from '../../smoke/request.js';
 import type { SmokeResult } from '../../smoke/result.js';
 import { smoke } from '../../smoke/smoke.js';
 import { BUILD, describeStep, IMPORT_TORCH, RUN, type SmokeStep } from '../../smoke/steps.js';
@@ -22,6 +22,8 @@ interface Flags extends SharedFlags, PipelineFlags {
   run?: string;
   interpreter?: string;
   timeout: number;
+  requireImports?: boolean;
+  importTimeout: number;
 }
 
 const MARKS = {
@@ -39,29 +41,37 @@ function formatEnvironment({ python, executable, torch, torchCuda, driver, gpus 
   return [versions.join(', '), ...gpus.map((gpu) => `${gpu.device}: ${describeGpu(gpu)}`)].map(printable).join('\n');
 }
 
-function formatStep(step: SmokeStep): string {
+const ADVISORY_MARKS = { ...MARKS, failed: colors.yellow('warning') };
+
+function formatStep(step: SmokeStep, marks: typeof MARKS): string {
   // The build and the user's command have shown their output as they ran.
   const output = step.name === BUILD || step.name === RUN ? undefined : step.output;
   const lines = [step.detail?.split('\n', 1)[0], output].flatMap((text) =>
     text ? printableLines(text).split('\n') : [],
   );
-  return [`${MARKS[step.status]}  ${printable(describeStep(step))}`, ...lines.map(colors.dim)].join('\n           ');
+  return [`${marks[step.status]}  ${printable(describeStep(step))}`, ...lines.map(colors.dim)].join('\n           ');
 }
 
-function formatVerdict({ status, gpuTested, environment, steps }: SmokeResult): string {
+function formatVerdict({ status, gpuTested, environment, steps, advisorySteps = [] }: SmokeResult): string {
   if (status === 'not-run') return colors.yellow('Not checked.');
   if (status === 'failed') return colors.red('Failed.');
   const devices = listOf(environment.gpus.map(({ device }) => device));
   const verdict = colors.green(gpuTested ? `Passed on ${devices}.` : 'Passed on the CPU. No GPU was tested.');
   const imported = steps.some(({ name }) => name.startsWith('import ') && name !== IMPORT_TORCH);
-  return imported ? verdict : `${verdict} No extension was imported; --import names one.`;
+  const broken = advisorySteps.filter((step) => step.status === 'failed').map(({ name }) => `"${printable(name)}"`);
+  const caveat = broken.length ? colors.yellow(`\nNot all of the project can start: ${listOf(broken)} failed.`) : '';
+  return `${verdict}${imported ? '' : ' No extension was imported; --import names one.'}${caveat}`;
 }
 
 function formatResult(result: SmokeResult): string {
   const began = result.steps.some(({ status }) => status !== 'not-run');
+  const steps = [
+    ...result.steps.map((step) => formatStep(step, MARKS)),
+    ...(result.advisorySteps ?? []).map((step) => formatStep(step, ADVISORY_MARKS)),
+  ];
   return paragraphs(
     formatEnvironment(result.environment),
-    began && result.steps.map(formatStep).join('\n'),
+    began && steps.join('\n'),
     formatFindings(result.findings),
     formatVerdict(result),
   );
@@ -82,7 +92,14 @@ export const command: CommandDefinition<Flags> = {
         "leave this file, folder, glob or code out of the check of extensions' GPU code",
         repeated,
       )
-      .option('--run <command>', 'a shell command of your own, run last')
+      .option('--run <command>', 'a shell command of your own, run after the kernels and modules')
+      .option('--require-imports', 'fail where a main script of the project cannot import, and not just warn')
+      .option(
+        '--import-timeout <seconds>',
+        "time limit of each entry point's imports",
+        Number,
+        DEFAULT_IMPORT_TIMEOUT_SECONDS,
+      )
       .option('--interpreter <path>', 'the Python to use, in place of the first that has torch')
       .option('--timeout <seconds>', 'time limit of the probe and --run together', Number, DEFAULT_TIMEOUT_SECONDS);
     addPipelineOptions(addSharedOptions(smokeCommand, ['cpu', 'gpu']));
@@ -103,6 +120,8 @@ export const command: CommandDefinition<Flags> = {
         devices: commaSeparated(flags.device),
         modules: commaSeparated(flags.import),
         timeoutSeconds: flags.timeout,
+        requireImports: flags.requireImports,
+        importTimeoutSeconds: flags.importTimeout,
         onProgress: (line) => remark(errorColors.dim(printable(stripVTControlCharacters(line)))),
       }),
     );

@@ -14,6 +14,10 @@ export const SMOKE_CODES = {
     cause: 'torch, or one of the modules to be tested, cannot be imported.',
     fix: 'Install or rebuild it, in the Python that the probe ran in.',
   },
+  'entry-point-failed': {
+    cause: "The imports of one of the project's scripts, console scripts or packages fail, so it cannot start.",
+    fix: 'Install the package that is missing, or a version that has what the code asks for, and build again.',
+  },
   'kernel-failed': {
     cause: 'CUDA did not start, or a kernel ended in an error, for a reason that the versions do not explain.',
     fix: 'Check the GPU with `nvidia-smi`, and test another image on it to tell a fault of the host from one of the image.',

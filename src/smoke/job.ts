@@ -1,0 +1,102 @@
+import type { Engine, ImageInfo, Progress } from '../docker/engine.js';
+import { inspectExtensions } from '../inspect/extensions.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { unique, uniqueBy } from '../model/collections.js';
+import type { EntryPoint } from '../model/entry-point.js';
+import type { Gpu } from '../model/gpu.js';
+import { readEntryPoints, readLabels } from '../model/labels.js';
+import { environmentOf } from './environment.js';
+import { checkEntryPoint, type EntryCheck } from './imports/check.js';
+import { stepNameOf, withEntryPoints } from './imports/report.js';
+import { observe } from './observe.js';
+import { absence, type Expected, expectedOf, isAbsent, NOTHING_EXPECTED } from './project.js';
+import {
+  DEFAULT_IMPORT_TIMEOUT_SECONDS,
+  DEFAULT_TIMEOUT_SECONDS,
+  requireModules,
+  type SmokeOptions,
+} from './request.js';
+import { resultOf, type SmokeResult, unstarted } from './result.js';
+import { containerRunner, localRunner, type Runner } from './runner.js';
+import { BASIC_STEPS, type ProbePlan, START } from './steps.js';
+
+export interface Job {
+  plan: ProbePlan;
+  targets: readonly Gpu[];
+  options: SmokeOptions;
+  matrix: Matrix;
+  onProgress: Progress;
+}
+
+type Place = { engine: Engine; image: string } | { engine?: undefined };
+
+export interface Tested {
+  result: SmokeResult;
+  checks: EntryCheck[];
+  /** The modules that the probe was to import. */
+  modules: readonly string[];
+  /** Tries one more entry point in the same place. */
+  check(entry: EntryPoint): Promise<EntryCheck>;
+}
+
+async function probe(job: Job, runner: Runner, place: Place, expected: Expected): Promise<SmokeResult> {
+  const { targets, options, matrix, onProgress } = job;
+  const plan = { ...job.plan, modules: unique([...job.plan.modules, ...expected.modules]) };
+  const observation = await observe(runner, plan, options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS, onProgress);
+  const { end, loaded, facts } = observation;
+  if (end.kind === 'refused')
+    return unstarted(plan, { name: START, device: null, status: 'failed', detail: end.reason }, matrix);
+  const gpus = uniqueBy([...environmentOf(facts, matrix).gpus, ...targets], (gpu) => gpu.computeCapability);
+  // An import launches no kernel, so the extensions' code is read instead.
+  const inspected =
+    loaded.length && gpus.length
+      ? await inspectExtensions({ ...place, paths: loaded }, gpus, matrix, facts.driver, options.ignore)
+      : [];
+  const absent = plan.modules.filter((name) => !job.plan.modules.includes(name) && isAbsent(name, observation.steps));
+  const modules = plan.modules.filter((name) => !absent.includes(name));
+  const findings = [...inspected, ...expected.findings, ...absent.map(absence)];
+  return resultOf({ ...plan, modules }, observation, { targets, findings }, matrix);
+}
+
+async function test(job: Job, runner: Runner, place: Place, expected: Expected): Promise<Tested> {
+  const { options, onProgress } = job;
+  const probed = await probe(job, runner, place, expected);
+  const seconds = options.importTimeoutSeconds ?? DEFAULT_IMPORT_TIMEOUT_SECONDS;
+  const check = (entry: EntryPoint): Promise<EntryCheck> => {
+    onProgress(`Running ${stepNameOf(entry)}`);
+    const hasGpu = probed.environment.gpus.length > 0;
+    return checkEntryPoint(runner, entry, { seconds, hasGpu, isExtension: job.plan.modules.includes(entry.target) });
+  };
+  const canImport = probed.steps.every(({ name, status }) => status === 'passed' || !BASIC_STEPS.includes(name));
+  const checks: EntryCheck[] = [];
+  for (const entry of expected.entryPoints ?? []) checks.push(canImport ? await check(entry) : { entry, stops: [] });
+  return { result: withEntryPoints(probed, checks, options.requireImports), checks, modules: job.plan.modules, check };
+}
+
+function devicesOf({ plan, options }: Job): readonly string[] | null {
+  return plan.cpu ? null : (options.devices ?? []);
+}
+
+/** Tests this machine's Python, with the entry points of the project in the working folder. */
+export async function testLocally(job: Job): Promise<Tested> {
+  const runner = localRunner(devicesOf(job), job.options.interpreter, job.options.signal);
+  const { entryPoints, findings } = await expectedOf('.', job.matrix);
+  // Outside a project, or beside an unreadable one, the test of the Python itself still stands.
+  const expected = { modules: [], entryPoints, findings: job.options.requireImports ? findings : [] };
+  return test(job, runner, {}, expected);
+}
+
+/** Tests an image that the engine has, with what its labels add to the job. */
+export async function testImage(given: Job, engine: Engine, image: ImageInfo): Promise<Tested> {
+  const { options, matrix } = given;
+  const labels = readLabels(image.labels);
+  const modules = unique([...(labels?.modules ?? []), ...given.plan.modules]);
+  requireModules(modules);
+  const plan = { ...given.plan, cpu: given.plan.cpu || Boolean(labels?.cpu), modules };
+  const job = { ...given, plan, targets: options.gpu?.length || !labels || labels.cpu ? given.targets : labels.gpus };
+  const recorded = labels ? readEntryPoints(image.labels) : undefined;
+  const inFolder = options.build && !recorded ? await expectedOf(options.build, matrix) : NOTHING_EXPECTED;
+  const expected = labels ? { ...NOTHING_EXPECTED, entryPoints: recorded ?? inFolder.entryPoints } : inFolder;
+  const runner = containerRunner(engine, image.id, devicesOf(job), options.interpreter);
+  return test(job, runner, { engine, image: image.id }, expected);
+}
