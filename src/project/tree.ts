@@ -11,7 +11,7 @@ const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
 const DATA_FILES = 5000;
 const DATA_FOLDERS = 20;
 
-const SOURCE = /\.(py[xi]?|cuh?|c|cc|cpp|cxx|h|hpp|sh|toml)$/;
+const SOURCE = /\.(py[xi]?|ipynb|cuh?|c|cc|cpp|cxx|h|hpp|sh|toml)$/;
 const SKIPPED = /^(\..*|node_modules|__pycache__|__MACOSX|(site|dist)-packages|.*\.(egg|dist)-info)$/;
 const SETUPTOOLS_OUTPUT = /(^|\/)build\/(lib|(lib|temp|bdist)\.[^/]*)$/;
 /** What marks a Python environment or CMake's output. */

@@ -35,6 +35,10 @@ export function isNewerThan(date: string | undefined, build: Build, matrix: Matr
   return date !== undefined && (timeline(matrix).get(build.torch)?.since ?? '') > date;
 }
 
+export function hasTrap(build: Build, problem: Problem, matrix: Matrix): boolean {
+  return runtimeTraps(environmentOfBuild(problem, build), matrix).length > 0;
+}
+
 /** The builds that the problem would rather have come first. */
 export function rankBuilds(builds: readonly Build[], problem: Problem, matrix: Matrix): Build[] {
   const { keep, hints, date } = problem;
@@ -57,9 +61,9 @@ export function rankBuilds(builds: readonly Build[], problem: Problem, matrix: M
     const distance = hintedMinors.length ? Math.min(...hintedMinors.map((each) => Math.abs(each - minor))) : 0;
     return [
       build.torch !== keep?.torch || build.cuda !== keep.cuda,
+      mayTrap && hasTrap(build, problem, matrix),
       ...hints.map((hint) => !suits(hint, build)),
       tooNew,
-      mayTrap && runtimeTraps(environmentOfBuild(problem, build), matrix).length > 0,
       distance,
       tooNew ? minor : 0,
       isWeak(build.evidence),

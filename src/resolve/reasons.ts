@@ -6,9 +6,11 @@ import { describeOrigin, type Hint, type Subject } from '../model/constraint.js'
 import type { Plan } from '../model/plan.js';
 import { listOf } from '../model/text.js';
 import { minorOf } from '../model/version.js';
+import type { Build } from './builds.js';
 import { accepts, compiles, type Problem } from './problem.js';
 import { isSupported } from './rank-bases.js';
-import { isNewerThan, suits } from './rank-builds.js';
+import { hasTrap, isNewerThan, suits } from './rank-builds.js';
+import { allowedBuilds } from './search.js';
 import { pythonOfBase, type Selection } from './selection.js';
 
 const KEPT = 'kept from the existing Dockerfile (--update chooses afresh)';
@@ -22,11 +24,20 @@ function originsOf(hints: readonly Hint[], ...subjects: Subject[]): string | und
   return origins.length ? listOf([...origins.slice(0, MAX_ORIGINS), ...more]) : undefined;
 }
 
-function whyTorch(
-  { constraints, hints, date, keep, cpu, driver, gpus }: Problem,
-  { build }: Selection,
-  matrix: Matrix,
-): string {
+/** Whether a build that better fits the hints or the date has a run-time trap that the chosen one lacks. */
+function avoidsTrap(build: Build, problem: Problem, matrix: Matrix): boolean {
+  const missed = problem.hints.filter((hint) => hint.subject !== 'python' && !suits(hint, build));
+  const isLate = isNewerThan(problem.date, build, matrix);
+  if ((missed.length === 0 && !isLate) || hasTrap(build, problem, matrix)) return false;
+  return allowedBuilds(problem, matrix).some(
+    (other) =>
+      (missed.some((hint) => suits(hint, other)) || (isLate && !isNewerThan(problem.date, other, matrix))) &&
+      hasTrap(other, problem, matrix),
+  );
+}
+
+function whyTorch(problem: Problem, { build }: Selection, matrix: Matrix): string {
+  const { constraints, hints, date, keep, cpu, driver, gpus } = problem;
   if (keep?.torch === build.torch && keep.cuda === build.cuda) return KEPT;
   const hinted = originsOf(
     hints.filter((hint) => suits(hint, build)),
@@ -43,6 +54,7 @@ function whyTorch(
     choice = `the ${isNewerThan(date, build, matrix) ? 'first build after' : 'newest build as of'} ${date}`;
   const conditions = [
     ...(cpu ? [] : [`has machine code for ${gpus.length === 1 ? 'the GPU' : 'every GPU'}`]),
+    ...(avoidsTrap(build, problem, matrix) ? ['has no known run-time trap'] : []),
     ...(driver ? [`runs on driver ${driver}`] : []),
     ...(limits ? [`meets ${limits}`] : []),
   ];

@@ -34,6 +34,16 @@ export const SOURCES_SCHEMAS = {
     /** The script must name this too. */
     mentions: text.optional(),
   }),
+  /** The apt packages that a project's documents or code can call for. No other is installed: a wrong name fails a build. */
+  systemPackages: table(['apt'], {
+    /** Its name on Ubuntu 22.04. */
+    apt: aptName,
+    /** Other names under which documents install it with apt. */
+    aliases: z.array(aptName).optional(),
+    /** The conda packages that it stands in for. */
+    conda: z.array(text).optional(),
+    programs: z.array(text).optional(),
+  }),
   /** What compiling against a header needs. The first row that a header's path starts with counts. */
   nativeHeaders: table(['header'], {
     header: text,

@@ -1,5 +1,6 @@
 import buildSwitches from '../../../matrix/build-switches.json';
 import nativeHeaders from '../../../matrix/native-headers.json';
 import sourceApis from '../../../matrix/source-apis.json';
+import systemPackages from '../../../matrix/system-packages.json';
 
-export const SOURCES_TABLES = { sourceApis, buildSwitches, nativeHeaders };
+export const SOURCES_TABLES = { sourceApis, buildSwitches, nativeHeaders, systemPackages };

@@ -20,6 +20,8 @@ export interface Commands {
   versions: Hint[];
   /** The requirements files and environment files that they name. */
   files: string[];
+  /** The packages that they install with apt, and with conda, as they name them. */
+  system: { apt: string[]; conda: string[] };
   /** The setup.py scripts that they run by a path, each with the `cd` targets that lead up to it. */
   setups: { script: string; after: string[] }[];
 }
@@ -31,8 +33,9 @@ interface Clone {
 }
 
 const COMMAND =
-  /\b(?:pip[\d.]*|mim) +install\b|\b(?:conda|mamba|micromamba) +(?:env +)?(?:install|create|update)\b|\bgit +(?:clone|checkout)\b|\bsetup\.py +(?:build +)?(?:install|develop)\b|(?<![\w-])cd /;
-const COMMAND_START = /^([$>%!] ?|\(\w+\) |[A-Z_]+=\S* |sudo )*(uv |python|pip|mim|conda|mamba|micromamba|git|cd)/;
+  /\b(?:pip[\d.]*|mim) +install\b|\bapt(?:-get)? +(?:-\S+ +){0,9}install\b|\b(?:conda|mamba|micromamba) +(?:env +)?(?:install|create|update)\b|\bgit +(?:clone|checkout)\b|\bsetup\.py +(?:build +)?(?:install|develop)\b|(?<![\w-])cd /;
+const COMMAND_START =
+  /^([$>%!] ?|\(\w+\) |[A-Z_]+=\S* |sudo (?:-\w )?)*(uv |python|pip|mim|conda|mamba|micromamba|git|cd|apt)/;
 const MAX_VISITED = 20;
 const OPTIONAL = /#.*\b(optional\w*|if|only|or|for)\b/i;
 const OTHER_HARDWARE = /(?<![a-z])rocm|\+cpu|whl\/(cpu|xpu)|cpuonly|nightly|--pre\b/i;
@@ -67,6 +70,7 @@ class CommandReader {
       versions: [],
       files: [],
       setups: [],
+      system: { apt: [], conda: [] },
     };
   }
 
@@ -76,6 +80,7 @@ class CommandReader {
     const verb = match[0];
     const words = wordsOf(command.slice(match.index + verb.length).replace(/\s(#|\d?>\s|\|).*/, ''));
     if (verb.startsWith('cd')) this.cd(words[0] ?? '');
+    else if (verb.startsWith('apt')) this.found.system.apt.push(...words.map((word) => word.replace(/[=:].*/, '')));
     else if (verb.endsWith('clone')) this.clone(words);
     else if (verb.endsWith('checkout')) this.checkout(words);
     else if (verb.startsWith('setup'))
@@ -163,6 +168,7 @@ class CommandReader {
     const file = pathFrom('.', values.get('-f') ?? values.get('--file') ?? '..');
     if (file) this.found.files.push(file);
     const specs = rest.flatMap((word) => parseMatchSpec(word, place) ?? []);
+    this.found.system.conda.push(...specs.map(({ name }) => name));
     const { requirements, versions, conda } = condaManifest(this.found.document.file, specs, [], this.matrix);
     const others = asRequirements(this.matrix, conda?.packages ?? []);
     this.found.condaRequirements.push(...[...requirements, ...others].map((each) => ({ ...each, suggested: true })));

@@ -1,6 +1,8 @@
 import { isGenerated } from '../../host/generated-file.js';
 import { isForOtherSystem } from '../manifests/names.js';
 import type { Line } from '../manifests/requirements-file.js';
+import { readNotebook } from '../python/notebook.js';
+import { mainNotebooksOf } from '../sources/entries.js';
 import { childOf, type Tree } from '../tree.js';
 
 /** A file that tells people how to install the project. */
@@ -58,8 +60,12 @@ export function readDocuments(tree: Tree): Document[] {
         .map((name) => ({ kind, file: childOf(folder, name) })),
     ),
   );
-  return found.slice(0, MAX_DOCUMENTS).flatMap(({ kind, file }) => {
+  const documents = found.slice(0, MAX_DOCUMENTS).flatMap(({ kind, file }) => {
     const text = tree.skim(file);
     return isGenerated(text) || isForOtherSystem(file) ? [] : { file, kind, lines: linesOf(text, kind) };
   });
+  const notebooks = mainNotebooksOf(tree).map(
+    (file): Document => ({ file, kind: 'script', lines: readNotebook(tree, file).shell }),
+  );
+  return [...documents, ...notebooks];
 }

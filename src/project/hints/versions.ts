@@ -4,9 +4,11 @@ import { torchesReleasedWith } from '../../matrix/packages.js';
 import { sortByRanks, uniqueBy } from '../../model/collections.js';
 import type { Hint, Subject } from '../../model/constraint.js';
 import type { Requirement } from '../../model/dependencies.js';
-import { pinnedVersion, withoutLocalTags } from '../../model/specifier.js';
-import { cudaOfTag, minorOf, releaseOf, sortVersions } from '../../model/version.js';
+import { pinnedVersion, specifierOf, withoutLocalTags } from '../../model/specifier.js';
+import { listOf } from '../../model/text.js';
+import { cudaOfTag, minorOf, minorSatisfies, releaseOf, sortVersions } from '../../model/version.js';
 import type { Place } from '../manifests/requirement.js';
+import type { Line } from '../manifests/requirements-file.js';
 import type { Commands } from './commands.js';
 import type { Document } from './documents.js';
 
@@ -17,11 +19,14 @@ const VERSION = String.raw`v?\d{1,2}\.\d{1,2}(?:\.\d+)?`;
 const FILLER = String.raw`(?:[\s*_\x60:({'"-]|['’]s|version|toolkit|is\b)*`;
 /** "PyTorch 1.6", "torch>=1.7", "Python 3.8 or later", "PyTorch 1.8, 1.10 and 1.11". */
 const STATEMENT = new RegExp(
-  String.raw`(?<![\w/.-])(pytorch|torch|cuda|python)${FILLER}([<>=~]=?|≥)?[\s*\x60]*(${VERSION}(?:(?:[\s,/~*\x60]|and|or|to)+${VERSION}){0,9})(\+cu\d+)?(\+|[\s*\x60(]*(?:or|and) (?:higher|later|newer|above|greater|up))?`,
+  String.raw`(?<![\w/.-])(pytorch|torch|cuda|python)${FILLER}([<>=~]=?|≥)?[\s*\x60]*(${VERSION}(?:(?:[\s,/~*\x60–-]|and|or|to)+${VERSION}){0,9})(\+cu\d+)?(\+|[\s*\x60(]*(?:or|and) (?:higher|later|newer|above|greater|up))?`,
   'gi',
 );
 /** "Install pytorch first. It is tested with 1.4" is about torch. */
 const TESTED_WITH = /\b(pytorch)\b\D{0,80}?tested (?:with|on)(?=[\s\x60{v*]*\d\.)/i;
+/** "We used 1.10, but it should work with recent versions" makes 1.10 a floor. */
+const OPEN_TO_NEWER =
+  /\b(?:compatible|works?|runs?)\b(?:(?!\. ).){0,80}?\b(?:recent|newer|later|latest|higher) (?:\w+ )?(?:versions?|releases?|pytorch)|\b(?:recent|newer|later|higher) (?:\w+ )?(?:versions?|releases?) (?:should|will|also|are) (?:also )?(?:work|be fine|fine|supported)/i;
 const SETUP_HEADING = /install|require|depend|set ?up|environment|prerequi|getting started|quick ?start/i;
 
 function hint(subject: Subject, specifier: string, label: string, place: Place): Hint {
@@ -44,7 +49,7 @@ function statedIn(text: string, place: Place): Hint[] {
     const versions = sortVersions(list.match(/\d+(?:\.\d+)+/g) ?? []);
     const [oldest = '', newest = oldest] = [versions[0], versions.at(-1)];
     if (operator.startsWith('<')) return [];
-    const isFloor = orLater || /[>≥]/.test(operator);
+    const isFloor = orLater || (subject === 'torch' && OPEN_TO_NEWER.test(plain)) || /[>≥]/.test(operator);
     const specifier = isFloor
       ? `>=${oldest}`
       : oldest === newest
@@ -59,17 +64,35 @@ function statedIn(text: string, place: Place): Hint[] {
   });
 }
 
-/** Those under a heading about installing come before those in news and the like. */
-function inProse({ file, lines }: Document): Hint[] {
+/** A guide's lines that state a version outside a command, and whether each is under a heading about installing. */
+export function proseOf({ lines }: Document): (Line & { aboutSetup: boolean })[] {
   let aboutSetup = false;
-  const found = lines.flatMap(({ text, line }, index) => {
+  return lines.flatMap(({ text, line }, index) => {
     if (/^#{1,3} /.test(text) || /^[-=^~]{4,}$/.test(lines[index + 1]?.text ?? ''))
       aboutSetup = SETUP_HEADING.test(text);
-    if (!/\d\.\d/.test(text) || /\b(pip3?|conda) +(install|create)|shields\.io|\bnot\b|deprecated/i.test(text))
-      return [];
-    return statedIn(text, { file, line }).map((each) => ({ each, aboutSetup }));
+    const isOther = /\b(pip3?|conda|mamba|mim) +(install|create)|shields\.io|\bnot\b|deprecated/i.test(text);
+    return /\d\.\d/.test(text) && !isOther ? { text, line, aboutSetup } : [];
   });
-  return sortByRanks(found, (entry) => [!entry.aboutSetup]).map(({ each }) => each);
+}
+
+/** Those under a heading about installing come before those in news and the like. */
+function inProse(document: Document): Hint[] {
+  return sortByRanks(proseOf(document), ({ aboutSetup }) => [!aboutSetup]).flatMap(({ text, line }) =>
+    statedIn(text, { file: document.file, line }),
+  );
+}
+
+/** A document that installs for several CUDA versions offers a choice, and its first is no better than the rest. */
+function withCudaChoice(versions: readonly Hint[], matrix: Matrix): Hint[] {
+  const cudas = versions.filter(({ subject }) => subject === 'cuda');
+  const known = sortVersions(matrix.cudaToolkits.map(({ cuda }) => cuda));
+  const offered = known.filter((cuda) => cudas.some(({ specifier }) => minorSatisfies(cuda, specifier)));
+  if (!cudas[0] || offered.length < 2) return [...versions];
+  const { file, line } = cudas[0].origin;
+  return [
+    hint('cuda', specifierOf(offered, known), `CUDA ${listOf(offered, 'or')}`, { file, line }),
+    ...versions.filter((each) => !cudas.includes(each)),
+  ];
 }
 
 function inBaseImages({ file, lines }: Document, matrix: Matrix): Hint[] {
@@ -106,7 +129,7 @@ export function torchHints(requirements: readonly Requirement[], matrix: Matrix)
 export function documentHints(all: readonly Commands[], matrix: Matrix): Hint[] {
   const inCommands = ({ requirements, condaRequirements, versions }: Commands): Hint[] => [
     ...sortByRanks(torchHints([...requirements, ...condaRequirements], matrix), ({ origin }) => [origin.line ?? 0]),
-    ...versions,
+    ...withCudaChoice(versions, matrix),
   ];
   const dockerfiles = all.filter(({ document }) => document.kind === 'dockerfile');
   const others = all.filter((each) => !dockerfiles.includes(each));

@@ -48,7 +48,12 @@ function cudaOf({ specifier, build = '' }: MatchSpec, role: string | undefined):
 }
 
 /** Sorts conda's packages into versions asked for, those that pip must install, and those left to conda. */
-export function condaManifest(file: string, specs: readonly MatchSpec[], channels: string[], matrix: Matrix): Manifest {
+export function condaManifest(
+  file: string,
+  specs: readonly MatchSpec[],
+  channels: string[],
+  matrix: Matrix,
+): Manifest & Required<Pick<Manifest, 'conda'>> {
   const conda = { channels, specs, packages: [] as CondaPackage[], exported: false, foreign: false };
   const manifest = { ...emptyManifest(file), conda };
   for (const spec of specs) {

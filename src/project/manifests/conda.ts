@@ -1,5 +1,5 @@
 import { InputError } from '../../model/errors.js';
-import { printable } from '../../model/text.js';
+import { isPrintable, printable } from '../../model/text.js';
 import { condaManifest, matchSpecsOf } from './conda-packages.js';
 import { include, type Manifest, type ManifestReader, type Reading } from './manifest.js';
 import { type Line, readRequirementLines } from './requirements-file.js';
@@ -46,6 +46,16 @@ async function readCondaEnvironment(file: string, reading: Reading): Promise<Man
   const specs = matchSpecsOf(file, linesOf(entries.filter((entry) => !pipBlocks.some((block) => block === entry))));
   const channels = linesOf(itemsOf(document.get('channels', true), 'channels')).map(({ text }) => text);
   const manifest = condaManifest(file, specs, channels, reading.matrix);
+  const variables = document.get('variables', true);
+  if (variables && !isMap(variables) && !(isScalar(variables) && !variables.value))
+    refuse(variables, 'variables must be a mapping of names to values');
+  manifest.conda.variables = (isMap(variables) ? variables.items : []).map(({ key, value }) => {
+    const [name, text] = [String(key), String(value ?? '')];
+    if (!isScalar(key) || !/^[A-Za-z_]\w*$/.test(name))
+      return refuse(key, `"${printable(name)}" is not a variable's name`);
+    if ((value && !isScalar(value)) || !isPrintable(text)) refuse(key, `${name} must be one line of text`);
+    return { name, value: text, line: lineAt(key.range?.[0]) };
+  });
   const pip = readRequirementLines(
     file,
     linesOf(pipBlocks.flatMap((block) => itemsOf(block.get('pip', true), 'pip'))),

@@ -27,6 +27,7 @@ interface CondaEnvironment {
   exported: boolean;
   /** It was exported on Windows or macOS. */
   foreign: boolean;
+  variables?: { name: string; value: string; line: number }[];
 }
 
 /** What a manifest says of building its folder as a package. */

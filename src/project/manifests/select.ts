@@ -8,6 +8,8 @@ import { LOCK_READERS } from './locks.js';
 import type { Manifest, Reading } from './manifest.js';
 import { isEnvironmentFile, isRequirementsFile } from './names.js';
 import { PACKAGE_FILES, readManifest } from './read-manifest.js';
+import { readRequirementsFile } from './requirements-file.js';
+import { strayLists } from './stray-lists.js';
 
 /** Which of a project's lists of requirements to install, beside those of its own package. */
 export interface Selection {
@@ -75,9 +77,13 @@ function prefersConda(environment: Manifest, pip: Manifest, mentioned: readonly 
   return mentioned.find((file) => file === environment.files[0] || file === pip.files[0]) === environment.files[0];
 }
 
+function isPackaged(tree: Tree): boolean {
+  return tree.has('setup.py') || tree.has('pyproject.toml');
+}
+
 /** Lists in other folders mostly belong to side projects, so they count only where the root has none. */
 function listsFurtherOff(tree: Tree, mentioned: readonly string[]): string[] {
-  const isPackage = tree.has('setup.py') || tree.has('pyproject.toml');
+  const isPackage = isPackaged(tree);
   const told = mentioned.filter(
     (file) => !isPackage || folderOf(file) === '.' || SETUP_FOLDERS.includes(folderOf(file)),
   );
@@ -119,10 +125,13 @@ export async function selectManifests(
   const nearby = [...listIn(tree, '.'), ...listIn(tree, 'requirements')];
   const present = mentioned.filter((file) => tree.has(file));
   const ownLists = nearby.filter((file) => isRequirementsFile(file) || isEnvironmentFile(file));
-  const candidates =
+  const usual =
     ownLists.length > 0
       ? unique([...ownLists, ...present.filter((file) => nearby.includes(file))])
       : listsFurtherOff(tree, present);
+  const hasUsual = usual.some((file) => !isYaml(file) || looksLikeConda(file, tree));
+  const [strays, ...otherStrays] = hasUsual || isPackaged(tree) || tree.has('Pipfile') ? [] : strayLists(tree);
+  const candidates = strays ?? usual;
   const environments = candidates.filter((file) => isYaml(file) && looksLikeConda(file, tree));
   const lists = candidates.filter((file) => !isYaml(file));
   const pipFile = likeliest(lists, mentioned);
@@ -130,9 +139,14 @@ export async function selectManifests(
 
   const readBeside = async (file: string | undefined, isOnly: boolean): Promise<Manifest | undefined> => {
     try {
-      return file ? await readManifest(file, reading) : undefined;
+      if (!file) return undefined;
+      // pip is run beside a stray list, so that is where `-e .` leads.
+      return strays && !isYaml(file)
+        ? readRequirementsFile(file, reading, folderOf(file))
+        : await readManifest(file, reading);
     } catch (error) {
-      if (isOnly || !(error instanceof InputError)) throw error;
+      // A stray file is only a guess at the manifest, so a fault in it does not stop the run.
+      if ((isOnly && !strays) || !(error instanceof InputError)) throw error;
       selection.findings.push({
         code: 'requirements-not-read',
         severity: 'warning',
@@ -169,6 +183,6 @@ export async function selectManifests(
   }
   const used = selection.chosen.flatMap(({ files }) => files);
   selection.alternatives = [environment, pip].flatMap((each) => (each && !used.includes(each.files[0]) ? each : []));
-  selection.unused = [...lists, ...environments].filter((file) => !used.includes(file));
+  selection.unused = [...lists, ...environments, ...otherStrays.flat()].filter((file) => !used.includes(file));
   return selection;
 }

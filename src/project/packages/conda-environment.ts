@@ -67,3 +67,31 @@ export function condaEnvironment(
     .filter((channel) => !REPLACED_CHANNELS.test(channel));
   return { conda: { channels: unique(['conda-forge', ...others]), packages }, findings };
 }
+
+/** Variables that describe the author's machine, or that the image sets for its own Python and CUDA. */
+const MACHINE_VARIABLE =
+  /^(PATH|HOME|CPATH|CC|CXX|LIBRARY_PATH|LD_\w+|PYTHONHOME|VIRTUAL_ENV|CONDA_\w+|NVIDIA_\w+|CUDA_(HOME|PATH|VISIBLE_DEVICES)|TORCH_CUDA_ARCH_LIST)$/;
+
+/** What the environment files' `variables` set, less what would break the image. */
+export function condaVariables(manifests: readonly Manifest[]): {
+  variables: Record<string, string>;
+  findings: Finding[];
+} {
+  const all = manifests.flatMap(({ conda, files: [file] }) =>
+    (conda?.variables ?? []).map((each) => ({ ...each, file })),
+  );
+  const dropped = all.filter(({ name }) => MACHINE_VARIABLE.test(name));
+  return {
+    variables: Object.fromEntries(
+      all.filter((each) => !dropped.includes(each)).map(({ name, value }) => [name, value]),
+    ),
+    findings: dropped.map((each) =>
+      findingAt(
+        each,
+        'requirement-changed',
+        'note',
+        `${each.name} describes the author's machine, so the image does not take it from here.`,
+      ),
+    ),
+  };
+}

@@ -17,10 +17,12 @@ import type { Declared, Manifest, Reading } from '../manifests/manifest.js';
 import type { SourceScan } from '../sources/scan.js';
 import { filesUnder, pathFrom } from '../tree.js';
 import { type Amended, amend, type Override } from './amend.js';
-import { condaEnvironment } from './conda-environment.js';
+import { condaEnvironment, condaVariables } from './conda-environment.js';
 import { findingAt } from './finding.js';
 import { followLock } from './follow-lock.js';
 import type { Gathered } from './gather.js';
+import { withBuildableReleases, withStatedVersions } from './narrow.js';
+import { systemPackagesFor } from './system-packages.js';
 import { type Clues, undeclaredRequirements } from './undeclared.js';
 
 /** pip needs a BOM on UTF-16, and stops at bytes that are not UTF-8, even in a comment. */
@@ -143,7 +145,7 @@ export async function settleDependencies(
   overrides: Map<string, Override>,
   reading: Reading,
 ): Promise<{ dependencies: Dependencies; findings: Finding[] }> {
-  const { collector, selection } = gathered;
+  const { collector, selection, commands } = gathered;
   const { matrix } = reading;
   const imports = scan.imports.map(({ module }) => module);
   for (const extension of scan.sources.extensions) extension.runFrom = gathered.runFrom.get(extension.path);
@@ -166,13 +168,25 @@ export async function settleDependencies(
   );
   const pins = [...declared.requirements, ...asRequirements(matrix, conda.packages)];
   const added = additions(pins, gathered, scan, overrides, reading);
-  const requirements = [...declared.requirements, ...added.requirements];
-  const findings = [...followed.findings, ...declared.findings, ...condaFindings, ...added.findings];
-
   const limits = fileLimits(gathered);
+  const listed = [...declared.requirements, ...added.requirements];
+  const requirements = withBuildableReleases(
+    withStatedVersions(listed, commands, [...limits, ...scan.packageLimits], overrides, matrix),
+    matrix,
+  );
+  const { variables, findings: variableFindings } = condaVariables(collector.manifests);
+  const findings = [
+    ...followed.findings,
+    ...declared.findings,
+    ...condaFindings,
+    ...variableFindings,
+    ...added.findings,
+  ];
+
   const installer = followed.installer ?? pipInstaller(selection.chosen, reading);
   const changed = [
     ...declared.changed,
+    ...listed.filter((each, i) => each !== requirements[i]),
     ...followed.requirements.filter(isOwn),
     ...limits.filter(({ name }) => overrides.has(name) || isTorchFamily(name)),
   ];
@@ -189,6 +203,8 @@ export async function settleDependencies(
     conda,
     ...localPlan(gathered, scan),
     imports,
+    systemPackages: systemPackagesFor(commands, scan.programs, conda.packages, matrix),
+    variables,
   };
   return { dependencies, findings };
 }

@@ -7,6 +7,7 @@ import { type Commands, readCommands } from '../hints/commands.js';
 import { readDocuments } from '../hints/documents.js';
 import type { Declared, Reading } from '../manifests/manifest.js';
 import { type Selection, selectManifests } from '../manifests/select.js';
+import { soleSubpackage } from '../manifests/stray-lists.js';
 import { childOf, folderOf, nameOf, pathFrom, type Tree } from '../tree.js';
 import { Collector } from './collector.js';
 
@@ -61,6 +62,8 @@ export async function gather(options: ProjectOptions, { tree, matrix }: Reading)
   const collector = new Collector(reading, extras);
   for (const manifest of selection.chosen) await collector.addManifest(manifest);
   await collector.addFolder('.');
+  const subpackage = selection.chosen.length === 0 ? soleSubpackage(tree) : undefined;
+  if (subpackage) await collector.addFolder(subpackage);
 
   const offered = unique(collector.manifests.flatMap((manifest) => [...manifest.extras.keys()]));
   const unknown = extras.find((extra) => !offered.includes(extra));

@@ -1,4 +1,4 @@
-import type { Matrix } from '../../matrix/matrix.js';
+import type { Matrix, Row } from '../../matrix/matrix.js';
 import {
   buildOf,
   familiesProviding,
@@ -148,6 +148,10 @@ export function undeclaredRequirements(
   const declared = new Set([...names, ...IN_EVERY_IMAGE].flatMap(keysOf));
   const resembling = new Set(names.flatMap((name) => [...name.split('-'), name.replace(/^lib/, '')]));
 
+  // tb-nightly gives the same module as tensorboard, and the two would overwrite each other.
+  const isReplaced = (row: Row<'importNames'>): boolean =>
+    familiesProviding(matrix, row.package).some((family) => declared.has(family));
+
   const found: Declared[] = [];
   const unknown: Import[] = [];
   for (const each of clues.imports) {
@@ -155,13 +159,9 @@ export function undeclaredRequirements(
     if (module === 'torch') {
       // Parts of torch need packages that torch does not declare.
       const origin = { label: 'import torch', file, line };
+      const rows = providersOf(matrix, module, each.names).filter((row) => !isReplaced(row));
       found.push(
-        ...providersOf(matrix, module, each.names).map((row) => ({
-          name: row.package,
-          extras: [],
-          specifier: '',
-          origin,
-        })),
+        ...rows.flatMap((row) => (row.onRequest ? [] : { name: row.package, extras: [], specifier: '', origin })),
       );
     }
     const keys = [...familiesProviding(matrix, module), stemOf(normalizeName(module))];
@@ -175,7 +175,7 @@ export function undeclaredRequirements(
   }
   // Of what nothing imports, a script's packages all count. A guide's words may be prose, or offer what is optional.
   const isWanted = (each: Declared): boolean =>
-    /sh$/.test(each.origin.file ?? '')
+    /(sh|\.ipynb)$/.test(each.origin.file ?? '')
       ? Boolean(buildOf(matrix, each)) || !findPackage(matrix, each)?.aptBuild
       : leads.told.some(({ name }) => name === each.name) &&
         (isKnown(each, matrix) || each.specifier !== '') &&

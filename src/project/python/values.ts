@@ -17,16 +17,29 @@ export interface PythonFile {
 
 type Scope = Map<string, Value>;
 
+interface Definition {
+  header: Statement;
+  parameters: Item[];
+  entered: boolean;
+}
+
 const MAX_STEPS = 200_000;
 const MAX_NESTING = 200;
 const MAX_CALL_DEPTH = 8;
+
+/** "self.name", which is kept as if it were a global variable. */
+function fieldOf(expression: Expression): string | undefined {
+  if (expression.kind !== 'attribute' || expression.of.kind !== 'name') return undefined;
+  return expression.of.name === 'self' ? `self.${expression.name}` : undefined;
+}
 
 class Reader {
   readonly calls: Call[] = [];
   readonly literals = new Map<string, PythonFile['literals'][number]>();
   readonly globals: Scope = new Map();
   private readonly blocks = new Map<Statement | undefined, Statement[]>();
-  private readonly functions = new Map<string, { header: Statement; parameters: Item[]; entered: boolean }>();
+  private readonly definitions = new Map<Statement, Definition>();
+  private readonly functions = new Map<string, Definition>();
   private scope = this.globals;
   private conditions: string[] = [];
   private returned: Value | undefined;
@@ -41,7 +54,8 @@ class Reader {
       else this.blocks.set(statement.parent, [statement]);
     }
     this.block(undefined);
-    for (const [name, { entered }] of this.functions) if (!entered) this.enter(name, [], new Map());
+    // Methods of different classes share names, so this goes by definition. The map grows as it is read.
+    for (const each of this.definitions.values()) if (!each.entered) this.enter(each, [], new Map());
   }
 
   private block(header: Statement | undefined): void {
@@ -84,7 +98,9 @@ class Reader {
     if (parser.take('def')) {
       const name = parser.skip();
       parser.take('(');
-      this.functions.set(name, { header: statement, parameters: parser.items(')'), entered: false });
+      const definition = { header: statement, parameters: parser.items(')'), entered: false };
+      this.functions.set(name, definition);
+      this.definitions.set(statement, definition);
     } else if (parser.take('for')) {
       const { target, over } = parser.loop();
       const items = itemsOf(this.evaluate(over));
@@ -116,6 +132,8 @@ class Reader {
 
   private assign(target: Expression, value: Value): void {
     if (target.kind === 'name') this.scope.set(target.name, value);
+    const field = fieldOf(target);
+    if (field && (value.kind === 'string' || value.kind === 'list')) this.globals.set(field, value);
     if (target.kind === 'index') {
       const holder = this.evaluate(target.of);
       if (holder.kind === 'dict') holder.entries.set(textIn(this.evaluate(target.index)), value);
@@ -141,6 +159,8 @@ class Reader {
       case 'name':
         return this.scope.get(expression.name) ?? this.globals.get(expression.name) ?? unknown([], expression.name);
       case 'attribute': {
+        const held = this.globals.get(fieldOf(expression) ?? '');
+        if (held) return held;
         const owner = this.evaluate(expression.of);
         return unknown([owner], `${(owner.kind === 'unknown' && owner.name) || ''}.${expression.name}`);
       }
@@ -206,13 +226,12 @@ class Reader {
     const { args, keywords } = this.unpack(items);
     const call = { name, line, args, keywords, conditions: this.conditions };
     this.calls.push(call);
-    const result = this.enter(name, args, keywords) ?? callBuiltin(name, receiver, args, keywords);
+    const result = this.enter(this.functions.get(name), args, keywords) ?? callBuiltin(name, receiver, args, keywords);
     return result ?? { kind: 'call', receiver, ...call };
   }
 
   /** What one of the script's own functions returns; unless that is plain, its arguments count as part of it. */
-  private enter(name: string, args: Value[], keywords: Scope): Value | undefined {
-    const own = this.functions.get(name);
+  private enter(own: Definition | undefined, args: Value[], keywords: Scope): Value | undefined {
     if (!own || this.depth >= MAX_CALL_DEPTH) return undefined;
     own.entered = true;
     const scope: Scope = new Map(this.scope === this.globals ? [] : this.scope);

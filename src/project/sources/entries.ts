@@ -1,6 +1,10 @@
+import { oncePer } from '../../model/collections.js';
+import { PACKAGE_FILES } from '../manifests/read-manifest.js';
+import { isNotebook } from '../python/notebook.js';
 import { childOf, folderOf, nameOf, pathFrom, type Tree } from '../tree.js';
 import { withoutHashComments } from './build.js';
 import type { ModuleIndex } from './module-index.js';
+import { SCRIPT } from './python-module.js';
 
 const SIDE_FOLDERS = new Set(
   `test tests testing doc docs example examples sample samples notebook notebooks tutorial tutorials bench benchmark benchmarks
@@ -12,7 +16,9 @@ const SCRIPT_NAME = /^(__main__|main|train|test|eval|demo|run|infer|predict|gene
 const NOT_A_SCRIPT = /^(setup\w*|conftest|noxfile|__init__|build\w*)\.py$/;
 const CONFIG_TARGET = /\b(?:_target_|target|class_path)["']?\s*:\s*["']?([A-Za-z_]\w*(?:\.\w+)+)/g;
 const MANIFEST = /(^|\/)(requirements\.txt|environment\.ya?ml|pyproject\.toml|setup\.py)$/;
+const DEMO_NOTEBOOK = /(?<![a-z])(demo|colab|example|tutorial|quick_?start)/i;
 const MAX_CONFIGS = 500;
+const MAX_NOTEBOOKS = 100;
 
 /** Tests, docs, examples and other people's code: reached only through an import. */
 export function isAside(folder: string): boolean {
@@ -70,6 +76,15 @@ export function scriptsOf({ index, named, enclosed, isScript }: EntryClues): str
     return (!index.isPackage(folder) || SCRIPT_NAME.test(name) || named.has(name)) && isScript(file);
   });
 }
+
+/** The notebooks that the project is run through. Beside a package or a script they are demos, and do not count. */
+export const mainNotebooksOf = oncePer((tree: Tree): string[] => {
+  const notebooks = tree.files.filter(isNotebook);
+  if (notebooks.length === 0 || PACKAGE_FILES.some((name) => tree.has(name))) return [];
+  const modules = tree.files.filter((file) => file.endsWith('.py') && !isAside(folderOf(file)));
+  if (modules.some((file) => SCRIPT_NAME.test(nameOf(file)) || SCRIPT.test(tree.skim(file)))) return [];
+  return notebooks.filter((file) => modules.length === 0 || !DEMO_NOTEBOOK.test(file)).slice(0, MAX_NOTEBOOKS);
+});
 
 /** The scripts that the project is for, as against its odd tools. */
 export function isMainScript(file: string, named: ReadonlySet<string>): boolean {

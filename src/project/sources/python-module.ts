@@ -46,7 +46,7 @@ const IMPORT =
 const SHIM =
   /^(try|except)\b|^(el)?if\b.*(version|hasattr|TYPE_CHECKING|PY[23]|_MAJOR|_MINOR|\bFalse\b|win32|darwin)/is;
 const TESTS_ITSELF = /hasattr|version/i;
-const SCRIPT =
+export const SCRIPT =
   /__name__\s*==\s*['"]__main__|__main__['"]\s*==\s*__name__|^\w+ = (?:\w+\.parse_args|argparse\.ArgumentParser)\(/m;
 const DYNAMIC_IMPORT = /(?:import_module|__import__)\(\s*(?:f?['"]([\w.]*)(['"]\s*[,)])?)?/g;
 const LIBRARY_LOADERS = ['load_library', 'LoadLibrary', 'CDLL', 'dlopen'];

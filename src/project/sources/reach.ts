@@ -1,3 +1,4 @@
+import { codeOf } from '../python/notebook.js';
 import { childOf, filesUnder, folderOf, nameOf, type Tree } from '../tree.js';
 import { type Build, PYTHON_BUILD_SCRIPT } from './build.js';
 import {
@@ -5,6 +6,7 @@ import {
   isAside,
   isMainScript,
   libraryModulesOf,
+  mainNotebooksOf,
   otherProjectsIn,
   packagesOf,
   pythonPathIn,
@@ -67,11 +69,12 @@ export class Reach {
     const named = scriptsNamedIn(instructions);
     const scripts = scriptsOf({ index, named, enclosed, isScript: (file) => this.read(file).isScript });
     const packages = packagesOf(index, installed);
-    this.scripts = new Set(scripts);
-    for (const script of scripts) this.read(script);
+    const notebooks = mainNotebooksOf(tree);
+    this.scripts = new Set([...scripts, ...notebooks]);
+    for (const script of this.scripts) this.read(script);
     for (const file of index.files) if (nameOf(file).includes('init_path')) this.read(file);
     const main = scripts.filter((file) => isMainScript(file, named));
-    this.pending.always = [...(main.length ? main : scripts), ...packages];
+    this.pending.always = [...(main.length ? main : scripts), ...notebooks, ...packages];
     this.pending.maybe = scripts.length ? scripts : libraryModulesOf(index, packages, enclosed);
     for (const name of configuredNames(tree)) {
       const module = name.slice(0, name.lastIndexOf('.'));
@@ -86,7 +89,7 @@ export class Reach {
   private read(file: string): PythonModule {
     let module = this.modules.get(file);
     if (!module) {
-      module = readModule(this.tree.skim(file), this.watch);
+      module = readModule(codeOf(this.tree, file), this.watch);
       this.modules.set(file, module);
       for (const name of module.pathNames) this.index.pathNames.add(name);
       if (module.extendsPath) this.index.pathNames.add(nameOf(folderOf(file)));

@@ -2,6 +2,7 @@ import type { Matrix } from '../../matrix/matrix.js';
 import { unique } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
 import type { ApiUse, Obstacle, RuntimeCompiler } from '../../model/sources.js';
+import { codeOf } from '../python/notebook.js';
 import { readPython } from '../python/values.js';
 import { filesUnder, folderOf, isWithin, nameOf, type Tree } from '../tree.js';
 import { type Build, COMPILED, isCudaSource } from './build.js';
@@ -54,7 +55,7 @@ export function findRuntimeCompilation(
       if (compiler === 'cpp_extension') {
         if (read.has(file)) continue;
         read.add(file);
-        const text = tree.skim(file);
+        const text = codeOf(tree, file);
         if (!/\bload(_inline)?\(/.test(text)) continue;
         const nearby = filesUnder(tree, folderOf(file)).filter((each) => COMPILED.test(each));
         const named = nearby.filter((each) => text.includes(nameOf(each)));

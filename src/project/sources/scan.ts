@@ -5,14 +5,17 @@ import type { PackageLimit } from '../../model/dependencies.js';
 import type { Finding } from '../../model/finding.js';
 import type { Needs } from '../../model/project.js';
 import type { ApiUse, Extension, Sources } from '../../model/sources.js';
+import { printable } from '../../model/text.js';
+import { readNotebook } from '../python/notebook.js';
 import { childOf, filesUnder, folderOf, isWithin, nameOf, type Tree } from '../tree.js';
 import { type Build, isCudaSource } from './build.js';
-import { instructionsOf, isAside } from './entries.js';
+import { instructionsOf, isAside, mainNotebooksOf } from './entries.js';
 import { describeExtension, idleExtension } from './extension.js';
 import { limitsOf, pythonUsesOf } from './limits.js';
 import { findNativeBuilds } from './native-builds.js';
+import { findPrograms, LAUNCHERS } from './programs.js';
 import { findPythonBuilds } from './python-builds.js';
-import { readModule } from './python-module.js';
+import { type ImportSite, readModule } from './python-module.js';
 import { Reach } from './reach.js';
 import { COMPILER_NAMES, findRuntimeCompilation } from './runtime-compilation.js';
 import { selectBuilds, unusedGateOf, type Wishes } from './selection.js';
@@ -39,6 +42,8 @@ export interface Import {
 export interface SourceScan {
   sources: Sources;
   imports: Import[];
+  /** The programs that reachable code runs. */
+  programs: string[];
   /** The folders of extensions that are not built, and whose packages install without compiling anything. */
   plainPackages: string[];
   constraints: Constraint[];
@@ -73,10 +78,23 @@ function strayKernels(tree: Tree, builds: readonly Build[]): Finding[] {
   return [{ code: 'extension-not-built', severity: 'warning', message, fix, file }];
 }
 
+/** google.colab exists only on Colab's own machines. */
+function isForColab({ module, names }: ImportSite): boolean {
+  return `${module}.${names[0]}.`.startsWith('google.colab.');
+}
+
+function unreadNotebooks(tree: Tree): Finding[] {
+  return mainNotebooksOf(tree).flatMap((file): Finding[] => {
+    const { fault } = readNotebook(tree, file);
+    const message = `This notebook was not read, so its packages are not installed: ${printable(fault ?? '')}`;
+    return fault ? [{ code: 'requirements-not-read', severity: 'warning', message, file }] : [];
+  });
+}
+
 function importsOf(tree: Tree, reach: Reach): Import[] {
   const empty = tree.submodules.filter((submodule) => submodule.empty);
   const outside = reach.openImports.filter(
-    (each) => !each.stem && !empty.some((submodule) => importInto(submodule, [each])),
+    (each) => !each.stem && !isForColab(each.site) && !empty.some((submodule) => importInto(submodule, [each])),
   );
   return [...groupBy(outside, ({ site }) => site.module.split('.', 1)[0] as string)]
     .filter(([module]) => !module.startsWith('_') && !reach.index.mentions(module))
@@ -116,7 +134,7 @@ function scriptUsesOf({ script, text }: Build, watch: Watch, apiNames: ReadonlyS
 /** Reads what a project compiles and imports, and which versions its code allows. */
 export function scanSources(tree: Tree, options: ScanOptions, matrix: Matrix): SourceScan {
   const apiNames = new Set(matrix.sourceApis.filter(({ language }) => language === 'python').map(({ name }) => name));
-  const watch = new Watch([...apiNames, ...Object.keys(COMPILER_NAMES)]);
+  const watch = new Watch([...apiNames, ...Object.keys(COMPILER_NAMES), ...LAUNCHERS]);
   const builds = findBuilds(tree);
   const instructions = instructionsOf(tree);
   const isPackaged = ['setup.py', 'pyproject.toml'].some((name) => tree.namesIn('.').includes(name));
@@ -178,6 +196,7 @@ export function scanSources(tree: Tree, options: ScanOptions, matrix: Matrix): S
     },
     imports: importsOf(tree, reach),
     plainPackages: idle.filter((build) => unusedGateOf(build, instructions)).map(({ folder }) => folder),
+    programs: findPrograms(tree, reach, matrix),
     ...limits,
     needs: {
       nvccToBuild: extensions.some((extension) => extension.built && extension.cuda !== 'none'),
@@ -189,6 +208,7 @@ export function scanSources(tree: Tree, options: ScanOptions, matrix: Matrix): S
     findings: [
       ...selection.findings,
       ...runtime.findings,
+      ...unreadNotebooks(tree),
       ...(runtime.compilers.length ? [] : strayKernels(tree, builds)),
     ],
   };
