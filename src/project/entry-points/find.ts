@@ -4,7 +4,7 @@ import type { Collector } from '../packages/collector.js';
 import { nameOf, type Tree } from '../tree.js';
 import type { Located } from './commands.js';
 import { type Mention, readGuides } from './guides.js';
-import { consoleScripts, ownPackage, PACKAGE_ROOTS } from './packaged.js';
+import { consoleScripts, fromSource, ownPackage, PACKAGE_ROOTS } from './packaged.js';
 import { hasUsualName, isScript, notebookImports, usualScripts } from './undocumented.js';
 
 /** Each entry point costs seconds whenever an image is tested. */
@@ -65,9 +65,10 @@ export async function findEntryPoints(tree: Tree, collector: Collector): Promise
   const inGuides = shown(({ how, inReadme }) => how !== 'named' && !inReadme);
   const named = shown(({ how }) => how === 'named').filter(({ file }) => isScript(tree, file));
   const usual = candidatesOf(usualScripts(tree), tree);
-  const commands = candidatesOf(isPackage ? await consoleScripts(tree) : [], tree);
   const name = collector.folders.get('.')?.manifests.find(({ definition }) => definition?.name)?.definition?.name;
-  const own = candidatesOf(isPackage ? ownPackage(tree, name) : [], tree);
+  const packaged = (found: Located[]): Candidate[] => candidatesOf(isPackage ? found : found.map(fromSource), tree);
+  const commands = packaged(isPackage || name ? await consoleScripts(tree) : []);
+  const own = packaged(isPackage || name ? ownPackage(tree, name) : []);
 
   // The first script that the README runs is its main one; after it, those named as main scripts usually are.
   const scripts = sortByRanks(mainUses([...run, ...commands]), (each) => [

@@ -38,7 +38,13 @@ async function targetsInPyproject(tree: Tree): Promise<string[]> {
   return tables.flatMap((table) => textsOf(Object.values(table)));
 }
 
-/** The console scripts of a project that is installed as a package. */
+/** Where the project is not installed, Python has to be told where its package lies. */
+export function fromSource({ entry, file }: Located): Located {
+  const isInSrc = file.startsWith('src/') && !/^src[.:]/.test(entry.target);
+  return { file, entry: { ...entry, pythonPath: [isInSrc ? 'src' : '.'] } };
+}
+
+/** The console scripts that the project's manifests declare. */
 export async function consoleScripts(tree: Tree): Promise<Located[]> {
   const targets = [
     ...(await targetsInPyproject(tree)),

@@ -92,9 +92,14 @@ class Script:
                 for item in node.items:
                     self.skip(item)
                 self.run_block(node.body)
-            elif isinstance(node, IMPORTS) or (is_check and gives_up(node)):
-                self.execute(node)
-            elif isinstance(node, DEFINITIONS) and not self.in_function:
+            elif isinstance(node, ast.Import):
+                # One at a time, so that a stop in the first does not hide the others.
+                for alias in node.names:
+                    self.execute(ast.copy_location(ast.Import([alias]), node))
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    self.execute(ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node))
+            elif (is_check and gives_up(node)) or (isinstance(node, DEFINITIONS) and not self.in_function):
                 self.execute(node)
             elif self.is_preparation(node):
                 self.execute(node, is_guess=not is_about_versions(node) or not isinstance(node, (ast.Assert, ast.Expr)))
