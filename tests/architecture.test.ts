@@ -9,6 +9,7 @@ const LAYERS = [
   'matrix',
   'gpu',
   'rules',
+  'steps',
   'resolve',
   'render',
   'report',
@@ -19,10 +20,12 @@ const LAYERS = [
   'inspect',
   'lint',
   'smoke',
+  'lock',
+  'build',
   'api',
   'cli',
 ];
-const PURE = ['model', 'matrix', 'gpu', 'rules', 'resolve', 'render', 'report'];
+const PURE = ['model', 'matrix', 'gpu', 'rules', 'steps', 'resolve', 'render', 'report'];
 
 const src = join(ROOT, 'src');
 const layerOf = (path) => relative(src, path).split(sep)[0];

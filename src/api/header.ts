@@ -18,7 +18,13 @@ export function headerLines({ flags, config }: Header, plan: Plan, folder: strin
       ...settings,
       matrix: settings.matrix && (relative(folder, settings.matrix).replaceAll(sep, '/') || '.'),
     });
-  const choice: Choice = { torch: plan.torch.version, cuda: plan.torch.cuda, python: plan.python, image: plan.image };
+  const choice: Choice = {
+    torch: plan.torch.version,
+    cuda: plan.torch.cuda,
+    python: plan.python,
+    image: plan.image,
+    asOf: plan.asOf,
+  };
   return [
     TITLE,
     ...(Object.keys(flags).length ? [`flags: ${portable(flags)}`] : []),

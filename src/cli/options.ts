@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PLATFORMS } from '../model/gpu.js';
-import { BASES, OPTION_NAMES, type Options } from '../model/request.js';
+import { BASES, OPTION_NAMES, type Options, TODAY } from '../model/request.js';
 
 /** What commander gives for the options below. */
 export interface SharedFlags extends Options {
@@ -17,9 +17,10 @@ export const printsJson = ({ json, format }: Pick<SharedFlags, 'json' | 'format'
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function date(value: string): string {
+  if (value === TODAY) return value;
   const parsed = new Date(value);
   if (!Number.isNaN(parsed.getTime()) && parsed.toISOString().slice(0, 10) === value) return value;
-  throw new InvalidArgumentError('Give a date as YYYY-MM-DD.');
+  throw new InvalidArgumentError('Give a date as YYYY-MM-DD, or today.');
 }
 
 const OPTIONS = {
@@ -46,7 +47,11 @@ const OPTIONS = {
   extension: () =>
     new Option('--extension <folder>', 'build just these extensions; "none" builds none').argParser(repeated),
   asOf: () =>
-    new Option('--as-of <date>', 'choose versions, and hold unpinned dependencies, as of YYYY-MM-DD').argParser(date),
+    new Option(
+      '--as-of <date>',
+      "choose versions as of YYYY-MM-DD, or today; by default the project's own date",
+    ).argParser(date),
+  torchIndex: () => new Option('--torch-index <url>', 'a mirror of https://download.pytorch.org/whl'),
 } satisfies Record<keyof Options, () => Option>;
 
 /** Adds the named shared options, and `--matrix`. */

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import english from 'zod/v4/locales/en.js';
 import { PLATFORMS } from '../model/gpu.js';
-import { BASES } from '../model/request.js';
+import { BASES, TODAY } from '../model/request.js';
 
 // zod/mini, since this file is on the path of every `generate`, and full zod takes longer to load than that takes to run.
 const line = z.string().check(z.regex(/^[^\r\n]*$/, 'must be one line'));
@@ -37,7 +37,11 @@ export const configSchema = z.strictObject({
   requirements: key(oneOrMore, 'The manifests to install from.'),
   extra: key(oneOrMore, 'Optional extras and dependency groups to install.'),
   extension: key(oneOrMore, 'The folders of the extensions to build, or "none".'),
-  asOf: key(z.iso.date(), 'Choose versions, and hold unpinned dependencies, as of YYYY-MM-DD.'),
+  asOf: key(
+    z.union([z.iso.date(), z.literal(TODAY)], 'must be a date such as "2023-05-20", or "today"'),
+    'Choose versions as of YYYY-MM-DD, or "today"; by default the project\'s own date.',
+  ),
+  torchIndex: key(line, 'A mirror of https://download.pytorch.org/whl.'),
   project: key(z.boolean(), 'False ignores the project in this folder.'),
   matrix: key(line, 'A folder of rows to lay over the built-in matrix, relative to this file.'),
   pin: key(z.boolean(), 'Pin base images by digest.'),

@@ -1,4 +1,5 @@
 import type { FindingCode } from './catalogue.js';
+import { minorSatisfies, satisfies } from './version.js';
 
 /** `cuda` is that of torch's build; `capability` must hold for every target GPU. */
 export type Subject = 'torch' | 'cuda' | 'python' | 'capability';
@@ -29,4 +30,12 @@ export interface Constraint extends Hint {
 
 export function describeOrigin({ label, file, line }: Origin): string {
   return file ? `${label} (${file}${line ? `:${line}` : ''})` : label;
+}
+
+export function accepts({ subject, specifier }: Hint, value: string): boolean {
+  return subject === 'torch' ? satisfies(value, specifier) : minorSatisfies(value, specifier);
+}
+
+export function allAccept(constraints: readonly Hint[], subject: Subject, value: string): boolean {
+  return constraints.every((constraint) => constraint.subject !== subject || accepts(constraint, value));
 }

@@ -29,9 +29,12 @@ export interface Requirement {
   origin: Origin;
 }
 
-export interface PackageIndex {
+export interface IndexOption {
   option: 'index-url' | 'extra-index-url' | 'find-links' | 'trusted-host';
   url: string;
+}
+
+export interface PackageIndex extends IndexOption {
   origin: Origin;
 }
 
@@ -98,8 +101,6 @@ export interface Dependencies {
   systemPackages?: string[];
   /** The environment variables that the project's conda environment sets. */
   variables?: Record<string, string>;
-  /** YYYY-MM-DD: nothing published later is installed. */
-  asOf?: string;
 }
 
 /** Whether the installer reads this entry for itself. */

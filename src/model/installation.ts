@@ -1,32 +1,15 @@
 import type { Finding } from './finding.js';
 import type { Gpu, Platform } from './gpu.js';
+import type { LockedPackages } from './lock.js';
 import type { Companion } from './project.js';
-import type { Shell } from './shell.js';
+import type { Cutoff, PythonInstall, Step } from './step.js';
 
 /** Where the project is copied to, and the working folder of every step from `dependencies` on. */
 export const PROJECT_FOLDER = '/app';
 /** The Python environment, a venv or a conda prefix. Its `bin` is first on PATH. */
 export const PYTHON_PREFIX = '/opt/venv';
-/** pip reads this through PIP_CONSTRAINT; other installers must be pointed at it. */
+/** pip and uv read this through PIP_CONSTRAINT and UV_CONSTRAINT. */
 export const CONSTRAINTS_FILE = `${PYTHON_PREFIX}/constraints.txt`;
-
-/**
- * In order. Torch is installed and held before `dependencies`. The whole project is copied before `sources`, so earlier
- * steps see only what they `copy`, and stay cached when code changes.
- */
-export const PHASES = ['python', 'torch', 'dependencies', 'sources', 'project', 'verify'] as const;
-export type Phase = (typeof PHASES)[number];
-
-/** One RUN instruction. */
-export interface Step {
-  phase: Phase;
-  /** Only where the step would surprise a reader. */
-  comment?: string;
-  /** Files of the project to copy, to the same relative paths, first. */
-  copy?: string[];
-  /** Joined by &&. A line feed in a command's own literal text continues the line. */
-  run: Shell[];
-}
 
 export interface EnvVar {
   name: string;
@@ -56,6 +39,18 @@ export interface Target {
   os: string;
   /** What to compile for, lowest first and without "+PTX". Empty with --cpu. */
   archs: readonly string[];
+  /** What installs Python packages. */
+  tool: PythonInstall['tool'];
+  /** Stands for https://download.pytorch.org/whl. */
+  torchIndex?: string;
+  /** Absent where packages are the newest that fit. */
+  cutoff?: Cutoff;
+  /** The day of setuptools and the other tools that packages are built with. */
+  toolsDate?: string;
+  /** Whether setuptools is too old for an editable install by pip or uv. */
+  hasOldSetuptools?: boolean;
+  /** With a lock, nothing is resolved during the build. */
+  lock?: LockedPackages;
 }
 
 /** What one planner adds to the Dockerfile. apt names are Ubuntu 22.04's, and are renamed for the chosen OS. */

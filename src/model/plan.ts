@@ -1,13 +1,15 @@
 import type { EntryPoint } from './entry-point.js';
 import type { Finding } from './finding.js';
 import type { Gpu, Platform } from './gpu.js';
-import type { EnvVar, Step } from './installation.js';
+import type { EnvVar } from './installation.js';
+import type { PackageRequest } from './lock.js';
 import type { Extension } from './sources.js';
+import type { Step } from './step.js';
 
 /** What one stage does before any Python runs. */
 export interface Stage {
-  /** Run before apt. */
   prepare: Step[];
+  /** Every apt package that the stage ends up with, whichever step installs it. */
   packages: string[];
   env: EnvVar[];
 }
@@ -23,6 +25,8 @@ export interface Recipe {
   buildEnv: EnvVar[];
   steps: Step[];
   copiesProject: boolean;
+  /** What a lock for this recipe must satisfy. Absent where there is no project, or its Python is too old for uv. */
+  packageRequest?: PackageRequest;
   /** Last in the final stage, before it gives up root. */
   finalEnv: EnvVar[];
   finalSteps: Step[];
@@ -48,6 +52,8 @@ export interface Plan {
   /** TORCH_CUDA_ARCH_LIST; empty for a CPU build. */
   archList: string;
   os: string;
+  /** YYYY-MM-DD: the day that Python packages are held to; null for the newest that fit. Absent with no project. */
+  asOf?: string | null;
   /** `minimum` is lower than `native` where minor-version compatibility reaches. Null for a CPU build. */
   driver: { minimum: string; native: string; lastBranch?: string } | null;
   /** The other base family's image for the same build. */

@@ -18,7 +18,7 @@ export interface ProjectOptions {
   extra?: string[];
   /** The extensions to build, in place of those that the project uses. */
   extension?: string[];
-  /** YYYY-MM-DD: stands for the project's date, and holds unpinned dependencies to it. */
+  /** YYYY-MM-DD, to stand for the project's date; or "today", for the newest packages that fit. */
   asOf?: string;
   /** The Python that was asked for, which decides where markers give each its own torch. */
   python?: string;
@@ -39,7 +39,7 @@ export interface Needs {
 /** A folder, read but never run. */
 export interface Project {
   name: string;
-  /** YYYY-MM-DD of its last manifest change, or `asOf`. */
+  /** YYYY-MM-DD of its last manifest change or, with no manifest, of its last change of code. */
   date?: string;
   constraints: Constraint[];
   /** Strongest first. */
@@ -50,4 +50,8 @@ export interface Project {
   sources: Sources;
   entryPoints?: EntryPoint[];
   findings: Finding[];
+}
+
+export function compiles(needs: Needs): boolean {
+  return needs.nvccToBuild || needs.nvccToRun;
 }

@@ -1,6 +1,8 @@
 import type { Hint } from './constraint.js';
 import type { Platform } from './gpu.js';
+import type { LockedPackages } from './lock.js';
 import type { Project, ProjectOptions } from './project.js';
+import type { Repair } from './repair.js';
 
 export const BASES = ['auto', 'cuda', 'pytorch'] as const;
 
@@ -19,6 +21,8 @@ export interface Options extends ProjectOptions {
   /** Keep nvcc in the final image. */
   nvcc?: boolean;
   cpu?: boolean;
+  /** A mirror of https://download.pytorch.org/whl. */
+  torchIndex?: string;
 }
 
 export const OPTION_NAMES = [
@@ -36,6 +40,7 @@ export const OPTION_NAMES = [
   'extra',
   'extension',
   'asOf',
+  'torchIndex',
 ] as const satisfies readonly (keyof Options)[];
 
 /** Just the shared options that are set, in their usual order. */
@@ -59,6 +64,8 @@ export interface Choice {
   cuda: string | null;
   python: string;
   image: string;
+  /** As `Plan.asOf`. Absent from the files of release 0.1.0. */
+  asOf?: string | null;
 }
 
 export interface Request {
@@ -67,6 +74,10 @@ export interface Request {
   customization?: Customization;
   /** Preferred over everything else while it still satisfies the request. */
   keep?: Choice;
+  /** What `build` changed to make the project start. */
+  repairs?: readonly Repair[];
+  /** The packages to install, where a lock is current. */
+  lock?: LockedPackages;
   /** Ranks candidates ahead of the project's own hints. */
   hints?: Hint[];
   /** Where an option came from, if not from its flag: "cudafit.json", "nvidia-smi". */
@@ -76,3 +87,6 @@ export interface Request {
   /** YYYY-MM-DD, to judge the matrix's age by. */
   today?: string;
 }
+
+/** The value of `asOf` that asks for the newest packages. */
+export const TODAY = 'today';

@@ -47,5 +47,10 @@ export function withEnv(env: Readonly<Record<string, string>>, command: Shell): 
 
 /** Runs a command in a folder, leaving the next command where it was. */
 export function inFolder(folder: string, command: Shell): Shell {
-  return folder === '.' ? command : sh`(cd ${folder.startsWith('-') ? `./${folder}` : folder} && ${command})`;
+  return folder === '.' ? command : sh`(cd ${asOperand(folder)} && ${command})`;
+}
+
+/** A path that no command can take for an option. */
+export function asOperand(path: string): string {
+  return path.startsWith('-') ? `./${path}` : path;
 }

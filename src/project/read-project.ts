@@ -5,6 +5,7 @@ import { uniqueBy } from '../model/collections.js';
 import type { Constraint, Hint } from '../model/constraint.js';
 import { InputError } from '../model/errors.js';
 import { COMPANIONS, type Project, type ProjectOptions } from '../model/project.js';
+import { TODAY } from '../model/request.js';
 import { printable } from '../model/text.js';
 import { findEntryPoints } from './entry-points/find.js';
 import { isInRepository, lastChange } from './hints/date.js';
@@ -16,14 +17,15 @@ import { declaredDemands, wheelDemands } from './packages/demands.js';
 import { settleDependencies } from './packages/dependencies.js';
 import { type Gathered, gather } from './packages/gather.js';
 import { uncheckedPins } from './packages/python-constraints.js';
-import { omissions, remarksOnAge } from './packages/remarks.js';
+import { omissions, UNREADABLE_HISTORY } from './packages/remarks.js';
 import { packageNeeds } from './packages/torch-constraints.js';
 import { type SourceScan, scanSources } from './sources/scan.js';
 import { readTree, type Tree } from './tree.js';
 
 function checkDate(date: string): string {
+  if (date === TODAY) return date;
   if (/^\d{4}-\d\d-\d\d$/.test(date) && new Date(date).toJSON()?.startsWith(date)) return date;
-  throw new InputError(`--as-of ${printable(date)}: expected a date such as 2022-08-22`);
+  throw new InputError(`--as-of ${printable(date)}: expected a date such as 2022-08-22, or today`);
 }
 
 /** Empty where the project has no history, and undefined where git cannot read it. */
@@ -83,7 +85,7 @@ export async function readProject(folder: string, options: ProjectOptions, matri
   const declared = declaredDemands(collector.manifests, requirements, indexes, reading, options.python);
   const wheels = wheelDemands(dependencies, declared.constraints, matrix);
   const needs = packageNeeds(dependencies, matrix);
-  const date = asOf ?? dateOf(tree);
+  const date = asOf === TODAY ? '' : (asOf ?? dateOf(tree));
 
   const keyOf = ({ subject, specifier, pin }: Constraint): string => `${subject} ${specifier} ${pin}`;
   return {
@@ -108,7 +110,7 @@ export async function readProject(folder: string, options: ProjectOptions, matri
       (name) =>
         !overrides.get(name)?.none && (imports.includes(name) || requirements.some((each) => each.name === name)),
     ),
-    dependencies: { ...dependencies, asOf },
+    dependencies,
     sources: scan.sources,
     entryPoints: await findEntryPoints(tree, collector),
     findings: [
@@ -117,7 +119,7 @@ export async function readProject(folder: string, options: ProjectOptions, matri
       ...wheels.findings,
       ...omissions(gathered),
       ...uncheckedPins([...requirements, ...asRequirements(matrix, conda.packages)], matrix),
-      ...(asOf ? [] : remarksOnAge(requirements, date, matrix)),
+      ...(date === undefined ? [UNREADABLE_HISTORY] : []),
     ],
   };
 }

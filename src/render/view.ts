@@ -1,11 +1,13 @@
-import { type EnvVar, PHASES, type Phase, PROJECT_FOLDER, PYTHON_PREFIX, type Step } from '../model/installation.js';
+import { unique } from '../model/collections.js';
+import { type EnvVar, PROJECT_FOLDER, PYTHON_PREFIX } from '../model/installation.js';
 import { writeLabels } from '../model/labels.js';
+import { fileOfSection, LOCK_FILE, LOCK_FOLDER } from '../model/lock.js';
 import type { Plan, Stage } from '../model/plan.js';
-import { oneLine, quote } from '../model/shell.js';
+import { oneLine } from '../model/shell.js';
+import { PHASES, type Phase, type Step } from '../model/step.js';
 import { printable } from '../model/text.js';
-import { assignment, commentLines, copyArguments, literal, script, wrap } from './syntax.js';
-
-const PACKAGES_WIDTH = 100;
+import { commandsOf } from './actions.js';
+import { assignment, commentLines, copyArguments, literal, script } from './syntax.js';
 
 /** Variables with no comment share one instruction; each surprising one has its own. */
 function envView(variables: readonly EnvVar[]): object[] {
@@ -17,15 +19,18 @@ function envView(variables: readonly EnvVar[]): object[] {
 }
 
 function stepsView(steps: readonly Step[]): object[] {
-  return steps.map(({ comment, copy = [], run }) => ({
+  return steps.map(({ comment, copy = [], lockSections = [], actions }) => ({
     comments: commentLines(comment),
-    copies: copy.map(copyArguments),
-    script: script(run),
+    copies: [
+      ...lockSections.map(fileOfSection).map((file) => `--from=lock ${file} ${file}`),
+      ...copy.map(copyArguments),
+    ],
+    script: script(actions.flatMap(commandsOf)),
   }));
 }
 
-function stageView({ prepare, packages, env }: Stage): object {
-  return { env: envView(env), prepare: stepsView(prepare), packages: wrap(packages.map(quote), PACKAGES_WIDTH) };
+function stageView({ prepare, env }: Stage): object {
+  return { env: envView(env), prepare: stepsView(prepare) };
 }
 
 /** A plan as the templates take it: every piece of text already escaped for where it stands. */
@@ -44,9 +49,13 @@ export function viewOf(plan: Plan, header: readonly string[]): object {
     image: reference(plan.image),
     runtimeImage: reference(plan.runtimeImage),
     micromambaImage: recipe.micromambaImage && reference(recipe.micromambaImage),
+    lockSections: unique(recipe.steps.flatMap(({ lockSections = [] }) => lockSections)).join(' '),
+    lockFile: LOCK_FILE,
+    lockFolder: LOCK_FOLDER,
     build: stageView(recipe.build),
     runtime: recipe.runtime && stageView(recipe.runtime),
     torchSteps: stepsView(inPhases('python', 'torch')),
+    systemSteps: stepsView(inPhases('system', 'system')),
     buildEnv: envView(recipe.buildEnv),
     dependencySteps: stepsView(inPhases('dependencies', 'dependencies')),
     copiesProject: recipe.copiesProject,

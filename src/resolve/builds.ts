@@ -1,25 +1,11 @@
 import { findWheel } from '../matrix/lookup.js';
-import type { Evidence, Matrix, Row } from '../matrix/matrix.js';
+import type { Matrix, Row } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
 import { groupBy, oncePer, remembered, unique, uniqueBy } from '../model/collections.js';
-import type { DeviceCode, Platform } from '../model/gpu.js';
 import { compareVersions, minorOf } from '../model/version.js';
 import { allAccept, type Problem } from './problem.js';
 
-type Wheel = Row<'torchCpuBuilds'> & { pypiDefault?: boolean | null };
-
-/** One way to get one torch. */
-export interface Build {
-  torch: string;
-  cuda: string | null;
-  platform: Platform;
-  code?: DeviceCode;
-  pythons: readonly string[];
-  evidence: Evidence;
-  /** The wheel to install or, for a bundled build, the one whose index serves its companions. */
-  wheel?: Wheel;
-  /** Already in a pytorch/pytorch image. */
-  bundled?: boolean;
-}
+export type { Build };
 
 export function wheelBuild(wheel: Row<'torchBuilds'> | Row<'torchCpuBuilds'>): Build {
   const { torch, platform, pythons, evidence } = wheel;

@@ -5,7 +5,7 @@ import { describeOrigin } from '../model/constraint.js';
 import { InputError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import { PLATFORMS } from '../model/gpu.js';
-import { BASES, type Request } from '../model/request.js';
+import { BASES, type Request, TODAY } from '../model/request.js';
 import { listOf, printable } from '../model/text.js';
 import { applyOverrides } from './overrides.js';
 import { NO_NEEDS, type Problem } from './problem.js';
@@ -46,11 +46,20 @@ function ignoredOnCpu(request: Request): Finding[] {
   );
 }
 
+/** The mirror's address is written into the Dockerfile, so it must hold no password. */
+function requireMirror(url: string | undefined): void {
+  if (url === undefined || /^https?:\/\/[^\s/@?#]+(\/[^\s?#]*)?$/.test(url)) return;
+  throw new InputError(
+    '--torch-index takes a URL such as https://mirror.example.com/whl, with no login or query in it',
+  );
+}
+
 /** Throws an InputError on options that cannot be read. */
 export function readRequest(request: Request, matrix: Matrix): { problem: Problem; findings: Finding[] } {
   const { options, project } = request;
   requireOneOf('the platform', options.platform, PLATFORMS);
   requireOneOf('the base', options.base, BASES);
+  requireMirror(options.torchIndex);
   const targets = readTargets(options.gpu ?? [], options.platform, matrix);
   const driver = options.driver === undefined ? undefined : readDriver(options.driver, matrix);
   const cpu = asksForCpu(options);
@@ -73,7 +82,7 @@ export function readRequest(request: Request, matrix: Matrix): { problem: Proble
     companions: project?.companions ?? [],
     constraints,
     hints: [...(request.hints ?? []), ...(project?.hints ?? [])].filter(applies),
-    date: options.asOf ?? project?.date,
+    date: options.asOf === TODAY ? undefined : (options.asOf ?? project?.date),
     keep: request.keep,
   };
   return { problem, findings: [...findings, ...(cpu ? ignoredOnCpu(request) : targets.findings)] };

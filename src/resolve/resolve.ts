@@ -4,6 +4,7 @@ import { type Finding, tidyFindings } from '../model/finding.js';
 import type { Plan, ProjectSummary, Resolution } from '../model/plan.js';
 import type { Request } from '../model/request.js';
 import { check } from '../rules/check.js';
+import { withRepairs } from '../steps/repairs.js';
 import { nearestRequests } from './alternatives.js';
 import { assemblePlan } from './assemble.js';
 import { basesFor } from './bases.js';
@@ -11,6 +12,7 @@ import { caveatsOf, staleness } from './caveats.js';
 import { smallestClash } from './clash.js';
 import { commandLine } from './command-line.js';
 import { explainClash } from './explain-clash.js';
+import { dateFindings, packageDateOf } from './package-date.js';
 import { compiles, type Problem } from './problem.js';
 import { rankBases } from './rank-bases.js';
 import { readRequest, requireGpus } from './read-request.js';
@@ -31,15 +33,18 @@ function solve(request: Request, problem: Problem, matrix: Matrix): { plan: Plan
   const selection = search(problem, matrix);
   if (!selection) return undefined;
   const { gpus, needs, companions } = problem;
-  const { project, customization } = request;
-  const assembled = assemblePlan({ selection, gpus, needs, companions, project, customization }, matrix);
+  const { project, customization, repairs, lock } = request;
+  const date = packageDateOf(request);
+  const packages = { asOf: project ? date.asOf : undefined, torchIndex: request.options.torchIndex, repairs, lock };
+  const assembled = assemblePlan({ selection, gpus, needs, companions, project, customization, ...packages }, matrix);
   const plan: Plan = {
     ...assembled.plan,
     otherImage: otherFamilysImage(problem, selection, matrix),
     reasons: reasonsFor(problem, selection, assembled.plan, matrix),
   };
   const warnings = check(environmentOf(problem, selection, matrix), matrix);
-  return { plan, findings: [...warnings, ...assembled.findings, ...caveatsOf(problem, selection, plan, matrix)] };
+  const caveats = [...dateFindings(date, plan, request), ...caveatsOf(problem, selection, plan, matrix)];
+  return { plan, findings: [...warnings, ...assembled.findings, ...caveats] };
 }
 
 function summaryOf({ project }: Request, plan: Plan | undefined): ProjectSummary | null {
@@ -53,7 +58,8 @@ function summaryOf({ project }: Request, plan: Plan | undefined): ProjectSummary
 }
 
 /** The best plan for a request or, when nothing fits, the clash and the nearest requests that work. */
-export function resolve(request: Request, matrix: Matrix): Resolution {
+export function resolve(asked: Request, matrix: Matrix): Resolution {
+  const request = { ...asked, project: asked.project && withRepairs(asked.project, asked.repairs ?? [], matrix) };
   const { problem, findings: remarks } = readRequest(request, matrix);
   requireGpus(problem);
   const standing = [...remarks, ...(request.project?.findings ?? []), ...staleness(request.today, matrix)];

@@ -2,24 +2,15 @@ import { archFor, archListOf } from '../gpu/runs-on.js';
 import type { Image } from '../matrix/images.js';
 import { findOs } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
+import type { Selection } from '../matrix/selection.js';
 import type { Environment } from '../model/environment.js';
 import type { Gpu } from '../model/gpu.js';
 import { majorOf, sortVersions } from '../model/version.js';
 import { gccRange } from '../rules/host-compiler.js';
-import type { Base } from './bases.js';
 import type { Build } from './builds.js';
 import { compiles, type Problem } from './problem.js';
 
-/** A torch build, its base images and a Python. */
-export interface Selection extends Base {
-  build: Build;
-  python: string;
-}
-
-/** The Python that an image ships, or that its OS installs. */
-export function pythonOfBase(image: Image, matrix: Matrix): string | undefined {
-  return image.python ?? findOs(matrix, image.os)?.python;
-}
+export { pythonOfBase, type Selection } from '../matrix/selection.js';
 
 export function archsFor(gpus: readonly Gpu[], { torch, cuda }: Build, matrix: Matrix): string[] {
   if (cuda === null) return [];

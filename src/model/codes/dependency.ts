@@ -11,8 +11,24 @@ export const DEPENDENCY_CODES = {
     fix: 'If one fails to install, pass an older `--python`, or lift it with `--override PACKAGE`.',
   },
   'unpinned-dependencies': {
-    cause: "An old project leaves packages unpinned, so it gets today's releases of them.",
-    fix: 'Hold them to its date with `--as-of`.',
+    cause: "The project has no date, so it gets today's releases of the packages that it leaves unpinned.",
+    fix: 'Give its date with `--as-of`.',
+  },
+  'packages-dated': {
+    cause: "Unpinned packages, and all that they depend on, are held to the project's date.",
+    fix: "`--as-of` gives another date, and `--as-of today` takes today's packages.",
+  },
+  'index-has-no-dates': {
+    cause: "The package index gives no upload times, so packages could not be held to the project's date.",
+    fix: 'Write the lock where an index that gives them can be reached. Any mirror can then install it.',
+  },
+  'lock-stale': {
+    cause: 'cudafit.lock was written for other requirements or versions, or was edited, so it is not used.',
+    fix: 'Run `cudafit build` to write it again.',
+  },
+  'project-not-read': {
+    cause: 'The current folder holds Python files, but does not look like a project.',
+    fix: 'Name the folder, as in `cudafit generate .`.',
   },
   'project-date-unknown': {
     cause: "git could not say when the project's manifests last changed.",

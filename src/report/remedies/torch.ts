@@ -1,10 +1,11 @@
 import { findRelease, findWheel } from '../../matrix/lookup.js';
 import { sh } from '../../model/shell.js';
 import { minorOf } from '../../model/version.js';
+import { commandsOf } from '../../render/actions.js';
 import { wheelBuild } from '../../resolve/builds.js';
 import { driverNeeded } from '../../resolve/driver-needed.js';
-import { torchInstallCommands } from '../../resolve/install/torch.js';
 import { describeTorch } from '../../rules/rule.js';
+import { torchInstalls } from '../../steps/torch.js';
 import { agree } from '../facts.js';
 import type { Nearest } from '../nearest.js';
 import type { Scene } from '../scene.js';
@@ -32,7 +33,9 @@ export function installTorch({ scene, nearest }: Case): Remedy | undefined {
   const numpy = findRelease(scene.matrix, wheel.torch)?.numpy;
   // PyPI's torch for Windows is a CPU build.
   const source = wheelBuild(onWindows(scene) ? { ...wheel, pypiDefault: false } : wheel);
-  const install = torchInstallCommands(source, companions, numpy ? [`numpy${numpy}`] : []);
+  const install = torchInstalls(source, companions, numpy ? [`numpy${numpy}`] : [], { tool: 'pip' }).flatMap(
+    commandsOf,
+  );
   const had = scene.environment.python && minorOf(scene.environment.python);
   const target = describeTorch({ version: wheel.torch, cuda: wheel.cuda });
   const driver = driverRemark(scene, nearest, wheel.cuda);

@@ -4,9 +4,9 @@ import type { Matrix } from '../../matrix/matrix.js';
 import { findRole } from '../../matrix/packages.js';
 import { unique, uniqueBy } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
-import { type Hold, type Installation, PYTHON_PREFIX, type Step } from '../../model/installation.js';
+import { type Hold, type Installation, PYTHON_PREFIX } from '../../model/installation.js';
 import { COMPANIONS, type Companion } from '../../model/project.js';
-import { sh } from '../../model/shell.js';
+import type { PythonInstall, Step } from '../../model/step.js';
 import { cudaOfTag, satisfies, withoutLocalTag } from '../../model/version.js';
 import type { Build } from '../../resolve/builds.js';
 import type { Cause } from '../causes/verdict.js';
@@ -57,18 +57,25 @@ function isOnAnIndex(row: ListedPackage, matrix: Matrix): boolean {
 }
 
 function installStep(rows: readonly ListedPackage[], isWhole: boolean, matrix: Matrix): Step {
-  const indexes = unique(rows.flatMap((row) => indexOf(row, matrix) ?? [])).flatMap((index) => [
-    '--extra-index-url',
-    index,
-  ]);
-  // pip's own resolver refuses versions that conflict, and a conflict may be the very fault.
-  const install = sh`pip install ${isWhole ? '--no-deps' : '--use-deprecated=legacy-resolver'} ${indexes}`;
+  const install: PythonInstall = {
+    kind: 'pip',
+    tool: 'pip',
+    // pip's own resolver refuses versions that conflict, and a conflict may be the very fault.
+    ...(isWhole ? { noDeps: true } : { ignores: 'conflicts' }),
+    files: [LIST_FILE],
+    indexes: unique(rows.flatMap((row) => indexOf(row, matrix) ?? [])).map((url) => ({
+      option: 'extra-index-url',
+      url,
+    })),
+    failuresTo: FAILED_FILE,
+  };
   return {
     phase: 'dependencies',
+    askedBy: 'report',
     comment: `The reporter's packages, even where they conflict. Any that pip cannot install are named in ${FAILED_FILE}.`,
-    run: [
-      sh`printf '%s\\n' ${rows.map(({ name, version }) => `${name}==${version}`)} > ${LIST_FILE}`,
-      sh`(${install} --requirement ${LIST_FILE}\n|| for pin in $(cat ${LIST_FILE}); do\n${install} "$pin" || echo "$pin" >> ${FAILED_FILE};\ndone)`,
+    actions: [
+      { kind: 'write', file: LIST_FILE, lines: rows.map(({ name, version }) => `${name}==${version}`) },
+      install,
     ],
   };
 }

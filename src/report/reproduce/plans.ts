@@ -81,11 +81,9 @@ function assembleAsReported(
     },
     scene.matrix,
   );
-  // These steps stop a build that has a fault, and here the fault is wanted.
-  const steps = plan.recipe.steps.filter(({ phase }) => phase !== 'verify');
   return {
     selection,
-    plan: { ...plan, recipe: { ...plan.recipe, steps } },
+    plan,
     notes: [...compiler.notes, ...packages.notes, ...findings],
   };
 }

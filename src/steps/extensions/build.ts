@@ -1,24 +1,26 @@
 import { findRelease } from '../../matrix/lookup.js';
 import type { Matrix } from '../../matrix/matrix.js';
-import type { Step, Target } from '../../model/installation.js';
-import { inFolder, type Shell, sh, withEnv } from '../../model/shell.js';
+import type { Target } from '../../model/installation.js';
+import { asOperand, inFolder, type Shell, sh, withEnv } from '../../model/shell.js';
 import type { Extension, Switch } from '../../model/sources.js';
+import { type Action, command, type Step } from '../../model/step.js';
 import { listOf } from '../../model/text.js';
 import { compareVersions } from '../../model/version.js';
-import { versionEnv } from './dependencies/local.js';
-import { archsAsNamed, gencodeFlags, numberOf } from './extensions-archs.js';
-import { asOperand, sitePackagesOf } from './extensions-paths.js';
+import { editableInstall, versionEnv } from '../dependencies/local.js';
+import { archsAsNamed, gencodeFlags, numberOf } from './archs.js';
+import { sitePackagesOf } from './paths.js';
 
 const NVCC_READS_FLAGS_FROM_CUDA = '11.5';
 
 const TEACH_NVCC: Step = {
   phase: 'sources',
   comment: 'This nvcc predates NVCC_APPEND_FLAGS, so a wrapper passes them on.',
-  run: [
+  askedBy: 'cudafit',
+  actions: [
     sh`mv "$CUDA_HOME/bin/nvcc" "$CUDA_HOME/bin/nvcc.real"`,
     sh`printf '#!/bin/sh\\nexec "$0.real" "$@" $NVCC_APPEND_FLAGS\\n' > "$CUDA_HOME/bin/nvcc"`,
     sh`chmod +x "$CUDA_HOME/bin/nvcc"`,
-  ],
+  ].map(command),
 };
 
 function inside(folder: string, name: string): string {
@@ -56,41 +58,58 @@ function clear({ path, method, modules, cythonSources, keepsBuildFolder }: Exten
   return [sh`rm -rf ${outputs}`, ...regenerate];
 }
 
-function compile(extension: Extension, flags: readonly string[], env: Record<string, string>, target: Target): Shell[] {
-  const { path, method, script = '', modules } = extension;
-  const name = asOperand(script.slice(script.lastIndexOf('/') + 1));
+type Environment = Record<string, string>;
+
+function installActions(extension: Extension, flags: readonly string[], env: Environment, target: Target): Action[] {
+  const { path, method, script = '', modules, runFrom } = extension;
+  const isEditable = method === 'editable';
+  const packages = isEditable ? modules.flatMap(({ missingFolder }) => missingFolder ?? []) : [];
+  const prepare = packages.length ? [command(sh`mkdir -p ${packages.map(asOperand)}`)] : [];
+  const install = { kind: 'pip', tool: target.tool, noDeps: true } as const;
+  if (flags.length > 0) {
+    // pip cannot pass arguments to setup.py.
+    const verbs = isEditable ? ['build_ext', '--inplace'] : [];
+    const wheel = sh`python ${nameOfScript(script)} ${verbs} bdist_wheel --dist-dir /tmp/wheel ${flags}`;
+    return [
+      ...prepare,
+      command(inFolder(path, withEnv(env, wheel))),
+      { ...install, wheelsIn: '/tmp/wheel' },
+      command(sh`rm -r /tmp/wheel`),
+    ];
+  }
+  if (!isEditable && !runFrom)
+    return [{ ...install, noIsolation: true, packages: [path === '.' ? '.' : `./${path}`], env }];
+  return [...prepare, editableInstall({ path, runFrom, isolated: false, env }, target)];
+}
+
+function nameOfScript(script: string): string {
+  return asOperand(script.slice(script.lastIndexOf('/') + 1));
+}
+
+function compile(extension: Extension, flags: readonly string[], env: Environment, target: Target): Action[] {
+  const { path, method, script = '' } = extension;
+  const name = nameOfScript(script);
   const build = inside(path, 'build');
-  const run = (command: Shell): Shell => inFolder(path, withEnv(env, command));
+  const run = (shell: Shell): Action => command(inFolder(path, withEnv(env, shell)));
   switch (method) {
     case 'install':
-    case 'editable': {
-      const folder = path === '.' ? '.' : `./${path}`;
-      const packages = method === 'editable' ? modules.flatMap(({ missingFolder }) => missingFolder ?? []) : [];
-      const prepare = packages.length ? [sh`mkdir -p ${packages.map(asOperand)}`] : [];
-      if (flags.length === 0) {
-        const pip = sh`pip install --no-build-isolation --no-deps ${method === 'editable' ? ['-e'] : []} ${folder}`;
-        return [...prepare, withEnv(env, pip)];
-      }
-      // pip cannot pass arguments to setup.py.
-      const commands = method === 'editable' ? ['build_ext', '--inplace'] : [];
-      const wheel = run(sh`python ${name} ${commands} bdist_wheel --dist-dir /tmp/wheel ${flags}`);
-      return [...prepare, wheel, sh`pip install --no-deps /tmp/wheel/*.whl`, sh`rm -r /tmp/wheel`];
-    }
+    case 'editable':
+      return installActions(extension, flags, env, target);
     case 'in-place':
       return [run(sh`python ${name} build_ext --inplace ${flags}`)];
     case 'ffi':
       return [run(sh`python ${name}`)];
     case 'make':
-      return [withEnv(env, sh`make --always-make -C ${asOperand(path)}`)];
+      return [command(withEnv(env, sh`make --always-make -C ${asOperand(path)}`))];
     case 'shell':
       // A script that was saved on Windows would not run.
-      return [sh`sed -i 's/\\r$//' ${asOperand(script)}`, run(sh`bash -e ${name}`)];
+      return [{ kind: 'patch', files: [script], scripts: ['s/\\r$//'] }, run(sh`bash -e ${name}`)];
     case 'cmake': {
       const torch = sh`-DCMAKE_PREFIX_PATH=${sitePackagesOf(target)}`;
       return [
         withEnv(env, sh`cmake -S ${asOperand(path)} -B ${build} -DCMAKE_BUILD_TYPE=Release ${torch}`),
         withEnv(env, sh`cmake --build ${build} --parallel "$(nproc)"`),
-      ];
+      ].map(command);
     }
   }
 }
@@ -124,8 +143,12 @@ function buildStep(extension: Extension, target: Target, matrix: Matrix): Step {
   const isSpent =
     (method === 'install' || method === 'in-place') && modules.some((each) => each.kernels) && !keepsBuildFolder;
   const tidy = isSpent ? [sh`rm -rf ${inside(path, 'build')}`] : [];
-  const run = [...clear(extension), ...kernels, ...compile(extension, flags, env, target), ...tidy];
-  return { phase: 'project', comment: comments.join(' ') || undefined, run };
+  const actions = [
+    ...[...clear(extension), ...kernels].map(command),
+    ...compile(extension, flags, env, target),
+    ...tidy.map(command),
+  ];
+  return { phase: 'project', askedBy: 'project', comment: comments.join(' ') || undefined, actions };
 }
 
 /** One step for each extension. The root comes last, since it may import the others as it builds. */

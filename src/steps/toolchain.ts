@@ -1,9 +1,9 @@
-import type { EnvVar, Installation } from '../../model/installation.js';
-import type { Needs } from '../../model/project.js';
-import { sh } from '../../model/shell.js';
-import { majorOf } from '../../model/version.js';
-import { compiles } from '../problem.js';
-import type { Selection } from '../selection.js';
+import type { Selection } from '../matrix/selection.js';
+import type { EnvVar, Installation } from '../model/installation.js';
+import { compiles, type Needs } from '../model/project.js';
+import { sh } from '../model/shell.js';
+import { command } from '../model/step.js';
+import { majorOf } from '../model/version.js';
 
 const CUDA_HOME = '/usr/local/cuda';
 
@@ -36,7 +36,11 @@ export function planToolchain(
       {
         phase: 'python',
         comment: `nvcc ${image.cuda} is to use g++ ${gcc} rather than this system's default, and finds it on PATH.`,
-        run: [sh`ln -s ${`/usr/bin/${cc}`} /usr/local/bin/gcc`, sh`ln -s ${`/usr/bin/${cxx}`} /usr/local/bin/g++`],
+        askedBy: 'cudafit',
+        actions: [
+          sh`ln -s ${`/usr/bin/${cc}`} /usr/local/bin/gcc`,
+          sh`ln -s ${`/usr/bin/${cxx}`} /usr/local/bin/g++`,
+        ].map(command),
       },
     ],
   };

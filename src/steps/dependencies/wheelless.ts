@@ -1,11 +1,10 @@
-import type { Matrix } from '../../../matrix/matrix.js';
-import { lacksWheel, pypiNameOf } from '../../../matrix/packages.js';
-import type { Constraint, Subject } from '../../../model/constraint.js';
-import { appliesTo, type CondaPackage, isListedFor, type Requirement } from '../../../model/dependencies.js';
-import type { Finding } from '../../../model/finding.js';
-import type { Target } from '../../../model/installation.js';
-import type { Project } from '../../../model/project.js';
-import { allAccept } from '../../problem.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { lacksWheel, pypiNameOf } from '../../matrix/packages.js';
+import { allAccept, type Constraint, type Subject } from '../../model/constraint.js';
+import { appliesTo, type CondaPackage, isListedFor, type Requirement } from '../../model/dependencies.js';
+import type { Finding } from '../../model/finding.js';
+import type { Target } from '../../model/installation.js';
+import type { Project } from '../../model/project.js';
 
 /** Whether a flag has chosen a version that the project's own constraints rule out. */
 export function isMoved(constraints: readonly Constraint[], subject: Subject, version: string | null): boolean {

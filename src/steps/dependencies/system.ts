@@ -1,7 +1,7 @@
-import type { Matrix } from '../../../matrix/matrix.js';
-import { asRequirements, buildOf, familiesProviding, familyOf, findPackage } from '../../../matrix/packages.js';
-import type { Dependencies, Requirement } from '../../../model/dependencies.js';
-import { type Installation, PROJECT_FOLDER, type Target } from '../../../model/installation.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { asRequirements, buildOf, familiesProviding, familyOf, findPackage } from '../../matrix/packages.js';
+import type { Dependencies, Requirement } from '../../model/dependencies.js';
+import { type Installation, PROJECT_FOLDER, type Target } from '../../model/installation.js';
 
 /** What the packages need of the system. */
 export function systemNeeds(

@@ -1,11 +1,11 @@
-import { findRelease } from '../../../matrix/lookup.js';
-import type { Matrix } from '../../../matrix/matrix.js';
-import { holdsFor, type PackageHold } from '../../../matrix/package-holds.js';
-import { asRequirements, isTorchFamily, lacksWheel, wheelVersions } from '../../../matrix/packages.js';
-import { normalizeName, type PackageLimit } from '../../../model/dependencies.js';
-import type { Hold, Target } from '../../../model/installation.js';
-import type { Project } from '../../../model/project.js';
-import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../../model/specifier.js';
+import { findRelease } from '../../matrix/lookup.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { holdsFor, type PackageHold } from '../../matrix/package-holds.js';
+import { asRequirements, isTorchFamily, lacksWheel, wheelVersions } from '../../matrix/packages.js';
+import { normalizeName, type PackageLimit } from '../../model/dependencies.js';
+import type { Hold, Target } from '../../model/installation.js';
+import type { Project } from '../../model/project.js';
+import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../model/specifier.js';
 import { changeOf, type Fitted } from './fit.js';
 
 type Bound = Pick<PackageHold, 'name' | 'specifier'> & { reason?: string; overridesPin?: boolean };

@@ -1,10 +1,10 @@
-import { findRelease } from '../../../matrix/lookup.js';
-import type { Matrix, Row } from '../../../matrix/matrix.js';
-import { findPackage, lacksWheel, torchPinsOf } from '../../../matrix/packages.js';
-import { gitSourceOf, type Requirement } from '../../../model/dependencies.js';
-import type { Target } from '../../../model/installation.js';
-import { overlaps, pinnedVersion, withoutLocalTags } from '../../../model/specifier.js';
-import { cudaOfTag, minorOf, minorSatisfies, satisfies } from '../../../model/version.js';
+import { findRelease } from '../../matrix/lookup.js';
+import type { Matrix, Row } from '../../matrix/matrix.js';
+import { findPackage, lacksWheel, torchPinsOf } from '../../matrix/packages.js';
+import { gitSourceOf, type Requirement } from '../../model/dependencies.js';
+import type { Target } from '../../model/installation.js';
+import { overlaps, pinnedVersion, withoutLocalTags } from '../../model/specifier.js';
+import { cudaOfTag, minorOf, minorSatisfies, satisfies } from '../../model/version.js';
 
 /** Whether a local tag, a wheel's URL or an index's names a CUDA or a torch other than the chosen ones. */
 export function isForOtherBuild(text: string, { torch }: Target): boolean {

@@ -1,9 +1,10 @@
 import { groupBy } from '../../model/collections.js';
-import type { Step, Target } from '../../model/installation.js';
-import { type Shell, sh } from '../../model/shell.js';
+import type { Target } from '../../model/installation.js';
+import { asOperand, type Shell, sh } from '../../model/shell.js';
 import type { Extension } from '../../model/sources.js';
-import { numberOf } from './extensions-archs.js';
-import { asOperand, sitePackagesOf } from './extensions-paths.js';
+import type { Step } from '../../model/step.js';
+import { numberOf } from './archs.js';
+import { sitePackagesOf } from './paths.js';
 
 const LIST_LIBRARY = sh`cuobjdump --list-elf "$built"`;
 // CMakeFiles holds the test program with which CMake identifies nvcc.
@@ -40,5 +41,6 @@ export function verifySteps(extensions: readonly Extension[], target: Target): S
       done; done`,
   );
   const comment = 'With no GPU in sight a build can pass without its kernels, so check that they are there.';
-  return run.length ? [{ phase: 'verify', comment, run }] : [];
+  const actions = run.map((command) => ({ kind: 'check', command }) as const);
+  return run.length ? [{ phase: 'verify', askedBy: 'cudafit', isRepair: true, comment, actions }] : [];
 }

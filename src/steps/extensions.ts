@@ -1,32 +1,24 @@
-import type { Matrix } from '../../matrix/matrix.js';
-import { unique, uniqueBy } from '../../model/collections.js';
-import { nameIn, normalizeName } from '../../model/dependencies.js';
-import type { Finding } from '../../model/finding.js';
-import { type EnvVar, type Installation, PROJECT_FOLDER, type Step, type Target } from '../../model/installation.js';
-import type { Project } from '../../model/project.js';
-import { sh } from '../../model/shell.js';
-import { type ApiUse, type Extension, ownsPackage } from '../../model/sources.js';
-import { compareVersions } from '../../model/version.js';
-import { buildSteps } from './extensions-build.js';
-import { blockersOf, correctObstacles, portApis } from './extensions-correct.js';
-import { verifySteps } from './extensions-verify.js';
-
-/** Cython 3 changed the meaning of code written before it, but nothing older supports Python 3.13. */
-const CYTHON_3 = { released: '2023-07-17', neededFromPython: '3.13' };
+import type { Matrix } from '../matrix/matrix.js';
+import { unique, uniqueBy } from '../model/collections.js';
+import { nameIn, normalizeName } from '../model/dependencies.js';
+import type { Finding } from '../model/finding.js';
+import { type EnvVar, type Installation, PROJECT_FOLDER, type Target } from '../model/installation.js';
+import type { Project } from '../model/project.js';
+import { type ApiUse, type Extension, ownsPackage } from '../model/sources.js';
+import { buildSteps } from './extensions/build.js';
+import { blockersOf, correctObstacles, portApis } from './extensions/correct.js';
+import { verifySteps } from './extensions/verify.js';
 
 /** What the image has, and holds, before any build. */
 const PROVIDED = /^(torch\w*|setuptools|wheel|pip|(oldest-supported-)?numpy)$|^$|^-/;
 
-function toolStep({ date, sources }: Project, extensions: readonly Extension[], { python }: Target): Step[] {
-  const isOld =
-    date !== undefined && date < CYTHON_3.released && compareVersions(python, CYTHON_3.neededFromPython) < 0;
+function toolsOf({ sources }: Project, extensions: readonly Extension[]): string[] {
   const compilesAtRunTime = sources.runtimeCompilers.includes('cpp_extension');
   const wanted = [...extensions.flatMap(({ requires }) => requires), ...(compilesAtRunTime ? ['ninja'] : [])];
   const fullestFirst = wanted.filter((each) => !PROVIDED.test(nameIn(each))).sort((a, b) => b.length - a.length);
   const tools = uniqueBy(fullestFirst, nameIn).map((each) => each.replace(/^[\w.-]+/, normalizeName));
   // CMake 4 refuses projects that allow a CMake older than 3.5.
-  const bounded = tools.map((tool) => (tool === 'cmake' ? 'cmake<4' : tool === 'cython' && isOld ? 'cython<3' : tool));
-  return tools.length ? [{ phase: 'dependencies', run: [sh`pip install ${bounded.sort()}`] }] : [];
+  return tools.map((tool) => (tool === 'cmake' ? 'cmake<4' : tool)).sort();
 }
 
 function pythonPath({ sources, dependencies }: Project, extensions: readonly Extension[]): EnvVar[] {
@@ -53,8 +45,8 @@ function blockedFinding({ api, file, line, optionalExtension }: ApiUse): Finding
   return { code: 'extension-not-built', severity: 'warning', message, fix, file, line };
 }
 
-/** Corrects the image's copy of the sources, builds their extensions, and checks what came out. */
-export function planExtensions(project: Project, target: Target, matrix: Matrix): Installation {
+/** Corrects the image's copy of the sources, builds their extensions, and checks what came out. `tools` are the Python packages that the builds need. */
+export function planExtensions(project: Project, target: Target, matrix: Matrix): Installation & { tools: string[] } {
   const { sources } = project;
   const hasCuda = target.torch.cuda !== null;
   const blockers = blockersOf(sources.apiUses, target, matrix);
@@ -72,9 +64,9 @@ export function planExtensions(project: Project, target: Target, matrix: Matrix)
       ...extensions.flatMap(({ runtimePackages }) => runtimePackages),
       ...(compilesAtRunTime ? ['g++'] : []),
     ],
+    tools: toolsOf(project, extensions),
     runtimeEnv: pythonPath(project, extensions),
     steps: [
-      ...toolStep(project, extensions, target),
       ...corrections.flatMap(({ steps }) => steps),
       ...buildSteps(extensions, target, matrix),
       ...verifySteps(extensions, target),

@@ -2,22 +2,21 @@ import { findOs, findRelease } from '../../matrix/lookup.js';
 import type { Matrix, Row } from '../../matrix/matrix.js';
 import { groupBy, unique, uniqueBy } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
-import type { Step, Target } from '../../model/installation.js';
-import { type Shell, sh } from '../../model/shell.js';
+import type { Target } from '../../model/installation.js';
 import type { ApiUse, Obstacle } from '../../model/sources.js';
+import type { Step } from '../../model/step.js';
 import { listOf } from '../../model/text.js';
 import { compareVersions, minorSatisfies, satisfies } from '../../model/version.js';
-import { archsAsNamed, numberOf } from './extensions-archs.js';
-import { asOperand } from './extensions-paths.js';
+import { archsAsNamed, numberOf } from './archs.js';
 
 export interface Corrections {
   steps: Step[];
   findings: Finding[];
 }
 
-function sed(scripts: readonly string[], places: readonly { file: string }[]): Shell[] {
-  const files = unique(places.map(({ file }) => asOperand(file)));
-  return scripts.map((script) => sh`sed -i -E ${script} ${files}`);
+function patchStep(comment: string, scripts: readonly string[], places: readonly { file: string }[]): Step {
+  const files = unique(places.map(({ file }) => file));
+  return { phase: 'sources', askedBy: 'cudafit', comment, actions: [{ kind: 'patch', files, scripts }] };
 }
 
 function correctionOf(obstacles: [Obstacle, ...Obstacle[]], target: Target): { comment: string; scripts: string[] } {
@@ -89,11 +88,7 @@ function findingOf({ kind, file, line, archs, computed }: Obstacle, target: Targ
 export function correctObstacles(obstacles: readonly Obstacle[], target: Target): Corrections {
   const steps = [...groupBy(obstacles, ({ kind }) => kind).values()].map((group): Step => {
     const { comment, scripts } = correctionOf(group, target);
-    return {
-      phase: 'sources',
-      comment,
-      run: sed(scripts, group),
-    };
+    return patchStep(comment, scripts, group);
   });
   return { steps, findings: obstacles.flatMap((obstacle) => findingOf(obstacle, target)) };
 }
@@ -133,8 +128,8 @@ export function portApis(uses: readonly ApiUse[], target: Target, matrix: Matrix
     const code = row.package === 'torch' && isRemoved ? 'removed-torch-api' : 'version-bound-api';
     const clash = `${api} ${row.doubtful ? 'may need' : 'needs'} ${row.package}${row.versions}, and the plan has ${version}`;
     if (row.repair) {
-      const run = sed([row.repair.replace('{standard}', standard)], group);
-      corrections.steps.push({ phase: 'sources', comment: `${clash}: port the image's copy.`, run });
+      const script = row.repair.replace('{standard}', standard);
+      corrections.steps.push(patchStep(`${clash}: port the image's copy.`, [script], group));
       const message = `${clash}. The Dockerfile ports the usual forms of it in the image's copy.`;
       corrections.findings.push({ code, severity: 'note', message, file, line });
     } else {

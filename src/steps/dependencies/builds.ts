@@ -1,12 +1,18 @@
-import { findPypiWheel } from '../../../matrix/lookup.js';
-import type { Matrix } from '../../../matrix/matrix.js';
-import { buildOf, findPackage, type PackageBuild } from '../../../matrix/packages.js';
-import { groupBy, unique } from '../../../model/collections.js';
-import { formatRequirement, gitSourceOf, type Requirement } from '../../../model/dependencies.js';
-import { PYTHON_PREFIX, type Step, type Target } from '../../../model/installation.js';
-import { inFolder, type Shell, sh, withEnv } from '../../../model/shell.js';
-import { listOf } from '../../../model/text.js';
-import { compareVersions, majorOf, minorOf, releaseOf, satisfies, tagOfCuda } from '../../../model/version.js';
+import { findPypiWheel } from '../../matrix/lookup.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { buildOf, findPackage, type PackageBuild } from '../../matrix/packages.js';
+import { groupBy, unique } from '../../model/collections.js';
+import { formatRequirement, gitSourceOf, type IndexOption, type Requirement } from '../../model/dependencies.js';
+import { PYTHON_PREFIX, type Target } from '../../model/installation.js';
+import { fileOfSection } from '../../model/lock.js';
+import { inFolder, type Shell, sh, withEnv } from '../../model/shell.js';
+import { pinnedVersion } from '../../model/specifier.js';
+import { type Action, command, type PythonInstall, type Step } from '../../model/step.js';
+import { listOf } from '../../model/text.js';
+import { compareVersions, majorOf, minorOf, releaseOf, satisfies, tagOfCuda } from '../../model/version.js';
+import { buildCutoff } from '../dates.js';
+import { throughMirror } from './indexes.js';
+import { cloneActions } from './repositories.js';
 
 const CLONE = '/tmp/source';
 const STARTED = '/tmp/started';
@@ -17,23 +23,25 @@ export function needsOwnStep(requirement: Requirement, target: Target, matrix: M
   if (requirement.path) return false;
   return (
     Boolean(requirement.unisolated || buildOf(matrix, requirement)) ||
-    wheelOptions(requirement, target, matrix).length > 0
+    wheelIndex(requirement, target, matrix) !== undefined
   );
 }
 
-function wheelOptions(requirement: Requirement, { torch, platform }: Target, matrix: Matrix): string[] {
+/** Where a package's makers keep its wheels for the chosen torch. */
+export function wheelIndex(requirement: Requirement, target: Target, matrix: Matrix): IndexOption | undefined {
+  const { torch, platform } = target;
   const wheels = findPackage(matrix, requirement)?.wheels;
-  if (!wheels || requirement.url || !satisfies(torch.version, wheels.torch)) return [];
+  if (!wheels || requirement.url || !satisfies(torch.version, wheels.torch)) return undefined;
   if (
     wheels.option === 'index-url' &&
     (!torch.cuda || findPypiWheel(matrix, torch.version, platform)?.cuda === torch.cuda)
   )
-    return [];
+    return undefined;
   const url = wheels.url
     .replace('{torch}', torch.version)
     .replace('{torchMinor}', minorOf(torch.version))
     .replace('{cuda}', torch.cuda ? tagOfCuda(torch.cuda) : 'cpu');
-  return [`--${wheels.option}`, url];
+  return { option: wheels.option, url: throughMirror(url, target) };
 }
 
 function environmentOf({ env = {}, archEnv, cuda }: PackageBuild, { archs }: Target): Record<string, string> {
@@ -62,30 +70,23 @@ function kernelCheck(names: string, archs: readonly string[]): Shell[] {
 }
 
 /** For a setup.py that must be mended first, or takes arguments that pip cannot pass. */
-function buildFromClone(
-  url: string,
-  build: PackageBuild,
-  env: Record<string, string>,
-  options: readonly string[],
-): Shell[] | undefined {
+function buildFromClone(url: string, build: PackageBuild, install: PythonInstall): Action[] | undefined {
   const source = gitSourceOf(url);
   if (!source || !(build.patch || build.setupArguments)) return undefined;
   const folder = source.subdirectory ? `${CLONE}/${source.subdirectory}` : CLONE;
-  const install = build.setupArguments
+  const bare = { ...install, packages: [], constraints: [] };
+  const installs: Action[] = build.setupArguments
     ? [
-        inFolder(folder, withEnv(env, sh`python setup.py bdist_wheel ${build.setupArguments}`)),
-        sh`pip install ${options} ${`${folder}/dist`}/*.whl`,
+        command(inFolder(folder, withEnv(install.env ?? {}, sh`python setup.py bdist_wheel ${build.setupArguments}`))),
+        { ...bare, noIsolation: false, env: {}, wheelsIn: `${folder}/dist` },
       ]
-    : [withEnv(env, sh`pip install --no-build-isolation ${options} ${folder}`)];
+    : [{ ...bare, packages: [folder] }];
+  const scripts = build.patch?.scripts.flatMap((script) => ['-e', script]);
   return [
-    sh`git clone --quiet -- ${source.repository} ${CLONE}`,
-    ...(source.revision ? [sh`git -C ${CLONE} checkout --quiet ${source.revision.replace(/^-+/, '')}`] : []),
-    sh`git -C ${CLONE} submodule update --quiet --init --recursive`,
-    ...(build.patch
-      ? [sh`sed -i ${build.patch.scripts.flatMap((script) => ['-e', script])} ${`${folder}/setup.py`}`]
-      : []),
-    ...install,
-    sh`rm -rf ${CLONE}`,
+    ...cloneActions(source, CLONE),
+    ...(scripts ? [command(sh`sed -i ${scripts} ${`${folder}/setup.py`}`)] : []),
+    ...installs,
+    command(sh`rm -rf ${CLONE}`),
   ];
 }
 
@@ -95,46 +96,57 @@ export type Group = [Requirement, ...Requirement[]];
 /** Those that share their makers' index go together; any other has a layer of its own, since it may take hours. */
 export function groupsOf(requirements: readonly Requirement[], target: Target, matrix: Matrix): Group[] {
   const keyOf = (each: Requirement): string =>
-    (buildOf(matrix, each) && wheelOptions(each, target, matrix).join(' ')) || each.name;
+    (buildOf(matrix, each) && wheelIndex(each, target, matrix)?.url) || each.name;
   return [...groupBy(requirements, keyOf).values()];
 }
 
-/** Installs packages against the held torch. `options` go to pip; `hasToolkit` says that cuobjdump is there. */
+/** Installs packages against the held torch. `hasToolkit` says that cuobjdump is there. */
 export function ownStep(
   group: Group,
-  options: readonly string[],
+  indexes: readonly IndexOption[],
   hasToolkit: boolean,
   target: Target,
   matrix: Matrix,
 ): Step {
   const [first] = group;
   const names = listOf(group.map(({ name }) => name));
-  const wanted = group.map(formatRequirement);
   const build = buildOf(matrix, first) ?? (first.unisolated ? { cuda: false } : undefined);
-  const wheels = wheelOptions(first, target, matrix);
+  const wheels = wheelIndex(first, target, matrix);
+  const step = { phase: 'dependencies', askedBy: 'project' } as const;
+  const base = { kind: 'pip', tool: target.tool, noDeps: true, packages: group.map(formatRequirement) } as const;
   if (!build) {
     const comment = `PyPI does not have the build of ${names} for this torch and CUDA.`;
-    return { phase: 'dependencies', comment, run: [sh`pip install --no-deps ${wanted} ${wheels}`] };
+    return { ...step, comment, actions: [{ ...base, indexes: wheels ? [wheels] : [] }] };
   }
-  const env = environmentOf(build, target);
-  const install = (first.url && buildFromClone(first.url, build, env, options)) || [
-    withEnv(
-      env,
-      sh`pip install --no-build-isolation ${options} ${wanted} ${wheels.length > 0 ? ['--prefer-binary', ...wheels] : []}`,
-    ),
-  ];
+  const isOpen = !target.lock && !pinnedVersion(first.specifier);
+  const checksHash = target.lock !== undefined && target.tool === 'uv' && !wheels && !first.url;
+  const install: PythonInstall = {
+    ...base,
+    noDeps: !first.url || Boolean(target.lock ?? first.locked ?? first.alone),
+    noIsolation: true,
+    env: environmentOf(build, target),
+    indexes: [...(first.url ? [] : indexes), ...(wheels ? [wheels] : [])],
+    constraints: checksHash ? [fileOfSection('separate')] : [],
+    // Only pip prefers an older wheel on the makers' page to a newer source release on PyPI.
+    ...(isOpen &&
+      (wheels ? { tool: 'pip', wheelsFor: 'all' } : { cutoff: buildCutoff(target), withoutCutoff: 'retry' })),
+  };
+  const installs = (first.url && buildFromClone(first.url, build, install)) || [install];
   const checks = hasToolkit && build.cuda && target.archs.length > 0 && !findPackage(matrix, first)?.nvccToRun;
   const comments = [
-    wheels.length > 0
+    wheels
       ? `${names}: a wheel for this torch where there is one, else built against it.`
       : `${names} must be built ${build.cuda ? 'against this torch' : 'with what is installed already'}.`,
     build.patch && first.url && `Its setup.py ${build.patch.reason}.`,
   ];
-  const check = kernelCheck(names, wheels.length > 0 ? [] : target.archs);
+  const check = kernelCheck(names, wheels ? [] : target.archs).map(
+    (shell): Action => ({ kind: 'check', command: shell }),
+  );
   return {
-    phase: 'dependencies',
+    ...step,
     comment: comments.filter(Boolean).join(' '),
-    run: checks ? [sh`touch ${STARTED}`, ...install, ...check] : install,
+    lockSections: checksHash ? ['separate'] : [],
+    actions: checks ? [command(sh`touch ${STARTED}`), ...installs, ...check] : installs,
   };
 }
 

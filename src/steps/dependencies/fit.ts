@@ -1,13 +1,13 @@
-import { findPypiWheel } from '../../../matrix/lookup.js';
-import type { Matrix } from '../../../matrix/matrix.js';
-import { buildOf, findPackage, findRole, isTorchFamily } from '../../../matrix/packages.js';
-import { unique } from '../../../model/collections.js';
-import { appliesTo, formatRequirement, type Requirement } from '../../../model/dependencies.js';
-import type { Finding } from '../../../model/finding.js';
-import type { Target } from '../../../model/installation.js';
-import type { Companion } from '../../../model/project.js';
-import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../../model/specifier.js';
-import { compareVersions, satisfies } from '../../../model/version.js';
+import { findPypiWheel } from '../../matrix/lookup.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { buildOf, findPackage, findRole, isTorchFamily } from '../../matrix/packages.js';
+import { unique } from '../../model/collections.js';
+import { appliesTo, formatRequirement, type Requirement } from '../../model/dependencies.js';
+import type { Finding } from '../../model/finding.js';
+import type { Target } from '../../model/installation.js';
+import type { Companion } from '../../model/project.js';
+import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../model/specifier.js';
+import { compareVersions, satisfies } from '../../model/version.js';
 import { variantFor } from './variants.js';
 
 export interface Fitted {

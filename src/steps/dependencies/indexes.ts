@@ -1,7 +1,12 @@
-import type { PackageIndex, Requirement } from '../../../model/dependencies.js';
-import type { Target } from '../../../model/installation.js';
-import { cudaOfTag } from '../../../model/version.js';
+import type { IndexOption, PackageIndex, Requirement } from '../../model/dependencies.js';
+import type { Target } from '../../model/installation.js';
+import { cudaOfTag } from '../../model/version.js';
 import { isForOtherBuild } from './variants.js';
+
+/** The same page on the mirror of PyTorch's index, if one was named. */
+export function throughMirror(url: string, { torchIndex }: Pick<Target, 'torchIndex'>): string {
+  return torchIndex ? url.replace(/^https:\/\/download\.pytorch\.org\/whl/, () => torchIndex.replace(/\/+$/, '')) : url;
+}
 
 function isPypi({ url }: PackageIndex): boolean {
   return /^https:\/\/pypi\.(python\.)?org\/simple\/?$/.test(url);
@@ -13,21 +18,21 @@ function isTorchIndex({ url }: PackageIndex): boolean {
 
 /** Whether a requirements file that names this index would mislead pip. */
 export function misleads(index: PackageIndex, target: Target): boolean {
-  if (isTorchIndex(index)) return index.option === 'index-url';
+  if (isTorchIndex(index)) return index.option === 'index-url' || target.torchIndex !== undefined;
   return isForOtherBuild(index.url, target);
 }
 
 /** The project's indexes. Torch is installed already, so its own serves only other packages with a CUDA tag. */
-export function indexOptions(
+export function indexesToUse(
   indexes: readonly PackageIndex[],
   requirements: readonly Requirement[],
   target: Target,
-): string[] {
+): IndexOption[] {
   const hasTags = requirements.some(({ specifier }) => specifier.includes('+cu') && cudaOfTag(specifier));
   return indexes
     .filter((index) => !isPypi(index) && !isForOtherBuild(index.url, target) && (hasTags || !isTorchIndex(index)))
-    .flatMap((index) => [
-      isTorchIndex(index) && index.option === 'index-url' ? '--extra-index-url' : `--${index.option}`,
-      index.url,
-    ]);
+    .map((index) => ({
+      option: isTorchIndex(index) && index.option === 'index-url' ? 'extra-index-url' : index.option,
+      url: throughMirror(index.url, target),
+    }));
 }

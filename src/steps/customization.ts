@@ -1,7 +1,8 @@
-import { InputError } from '../../model/errors.js';
-import type { EnvVar, Installation, Step } from '../../model/installation.js';
-import type { Customization } from '../../model/request.js';
-import { envName, oneLine, usersCommand } from '../../model/shell.js';
+import { InputError } from '../model/errors.js';
+import type { EnvVar, Installation } from '../model/installation.js';
+import type { Customization } from '../model/request.js';
+import { envName, oneLine, usersCommand } from '../model/shell.js';
+import type { Step } from '../model/step.js';
 
 /** Values are literal, save that a closing ":$NAME" keeps the variable's own earlier value. */
 function variableOf([name, value]: [string, string]): EnvVar {
@@ -13,7 +14,7 @@ function setupStep(command: string): Step {
   if (/^\s*(-|\[\s*"|$)|\\\s*$/.test(command)) {
     throw new InputError(`the set-up command "${oneLine(command)}" is not one whole shell command`);
   }
-  return { phase: 'project', run: [usersCommand(command.trim())] };
+  return { phase: 'project', askedBy: 'user', actions: [{ kind: 'command', command: usersCommand(command.trim()) }] };
 }
 
 export function planCustomization({ apt = [], env = {}, setup = [], command }: Customization): {

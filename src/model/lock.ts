@@ -1,0 +1,83 @@
+import type { IndexOption } from './dependencies.js';
+import type { Platform } from './gpu.js';
+import type { Cutoff } from './step.js';
+
+export const LOCK_FILE = 'cudafit.lock';
+/** Where the image keeps the lock's sections. */
+export const LOCK_FOLDER = '/opt/lock';
+
+/**
+ * In the order of their installs. `torch` has torch and its CUDA libraries, and `companions` the torchvision and
+ * torchaudio of PyTorch's own index. `separate` has those with a step of their own, such as compiled packages.
+ */
+export const SECTIONS = ['torch', 'companions', 'wheels', 'sources', 'repositories', 'separate'] as const;
+export type Section = (typeof SECTIONS)[number];
+
+export function fileOfSection(section: string): string {
+  return `${LOCK_FOLDER}/${section}.txt`;
+}
+
+export interface LockedPackage {
+  name: string;
+  section: Section;
+  /** Either an exact version, or the URL of a file or of a git commit. */
+  version?: string;
+  url?: string;
+  /** The SHA-256 of each file that may be installed. */
+  hashes: string[];
+}
+
+/** Every Python package of an image. */
+export interface LockedPackages {
+  packages: LockedPackage[];
+  /** What the versions were held to; null where they are the newest that fitted. */
+  cutoff: Cutoff | null;
+  /** Bounds on the tools that source releases are built with. */
+  buildConstraints: string[];
+}
+
+/** A build of torch or of a companion. */
+export interface TorchPin {
+  name: string;
+  /** With its local tag, where the index has one. */
+  version: string;
+  /** PyTorch's index for the variant, where PyPI does not have this build. */
+  index?: string;
+}
+
+/** All that decides a lock. The lock is current for as long as this stays the same. */
+export interface PackageRequest {
+  python: string;
+  platform: Platform;
+  os: string;
+  /** torch first, then both companions, whether or not they are required. */
+  pins: TorchPin[];
+  /** The base image brings torch and its companions, so they are not installed from the lock. */
+  isBundled: boolean;
+  /** As pip takes them. */
+  requirements: string[];
+  /** Those that are installed without their dependencies. */
+  alone: string[];
+  /** The versions of the project's own lock, which stand whatever other packages ask for. */
+  overrides: string[];
+  constraints: string[];
+  buildConstraints: string[];
+  indexes: IndexOption[];
+  cutoff: Cutoff | null;
+  /** The day of the tools that source releases are built with. */
+  toolsDate: string | null;
+  /** The packages that have a step of their own, each with the page of its maker's wheels if it has one. */
+  separate: { name: string; url?: string; needsTorch: boolean; page?: string }[];
+  /** What must be installed before those give their metadata. */
+  buildTools: string[];
+  /** The project's folders whose requirements only running their build script can tell. */
+  computedFolders: string[];
+  /** The project's files that the requirements name. */
+  files: string[];
+  /** Whether conda installs Python packages, whose versions then stay. */
+  hasCondaPackages: boolean;
+}
+
+export function formatLocked({ name, version, url }: LockedPackage): string {
+  return url ? `${name} @ ${url}` : `${name}==${version}`;
+}

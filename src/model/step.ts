@@ -1,0 +1,87 @@
+import type { IndexOption, Installer } from './dependencies.js';
+import type { Shell } from './shell.js';
+
+/**
+ * In order. Everything that differs between two projects on the same torch comes after `torch`, so that they share its
+ * layer. The whole project is copied before `sources`, so earlier steps see only what they `copy`.
+ */
+export const PHASES = ['python', 'torch', 'system', 'dependencies', 'sources', 'project', 'verify'] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** The last day whose uploads may be installed. */
+export interface Cutoff {
+  /** YYYY-MM-DD. */
+  date: string;
+  /** Packages with a day of their own, or with none (false). */
+  exceptions: Readonly<Record<string, string | false>>;
+}
+
+export interface PythonInstall {
+  kind: 'pip';
+  tool: 'uv' | 'pip';
+  /** As pip takes them. */
+  packages?: readonly string[];
+  /** Folders to install as editable. */
+  editable?: readonly string[];
+  /** A folder whose wheels are all installed. */
+  wheelsIn?: string;
+  /** Requirements files. */
+  files?: readonly string[];
+  /** Constraints files, besides the image's own. */
+  constraints?: readonly string[];
+  /** A constraints file for the environments that source releases are built in. */
+  buildConstraints?: string;
+  /** A file that names packages to leave alone. It needs a cutoff, under which even pip's packages come through uv. */
+  excludes?: string;
+  indexes?: readonly IndexOption[];
+  cutoff?: Cutoff;
+  /** What happens where the cutoff cannot be met: nothing is installed, or today's releases are. By default it fails. */
+  withoutCutoff?: 'skip' | 'retry';
+  /** Packages that must come as wheels; "all" prefers wheels for every package, which only pip can. */
+  wheelsFor?: readonly string[] | 'all';
+  noDeps?: boolean;
+  noIsolation?: boolean;
+  upgrade?: boolean;
+  /** Only pip can ignore the Pythons that a package asks for, or the conflicts between packages. */
+  ignores?: 'python' | 'conflicts';
+  /** Puts an editable's whole folder on the path, which forgives packaging that leaves files out. */
+  wholeFolder?: boolean;
+  /** If the one file cannot be installed whole, its lines are installed one by one, and those that fail go here. */
+  failuresTo?: string;
+  env?: Readonly<Record<string, string>>;
+}
+
+/** One thing that a step does. Only `render` turns it into shell. */
+export type Action =
+  | PythonInstall
+  /** `python SCRIPT develop`, run from `folder`: the editable install of setuptools before 64. */
+  | { kind: 'develop'; script: string; folder: string; env?: Readonly<Record<string, string>> }
+  | { kind: 'conda'; creates?: boolean; channels: readonly string[]; specs: readonly string[] }
+  | { kind: 'apt'; packages: readonly string[] }
+  /** Writes what the project's uv.lock holds to a requirements file. */
+  | { kind: 'export'; installer: Installer; file: string }
+  | { kind: 'write'; file: string; lines: readonly string[] }
+  /** Edits the image's copy of these files with `sed -E` scripts. */
+  | { kind: 'patch'; files: readonly string[]; scripts: readonly string[] }
+  /** A check changes nothing, and fails the build where an earlier step went wrong in silence. */
+  | { kind: 'check' | 'command'; command: Shell };
+
+/** One RUN instruction. */
+export interface Step {
+  phase: Phase;
+  /** Whose wish it is: cudafit's own, the project's files', cudafit.json's, or a bug report's. */
+  askedBy: 'cudafit' | 'project' | 'user' | 'report';
+  /** It prevents or catches a fault, so a reproduction of that fault leaves it out. */
+  isRepair?: boolean;
+  /** Only where the step would surprise a reader. */
+  comment?: string;
+  /** Files of the project to copy, to the same relative paths, first. */
+  copy?: readonly string[];
+  /** Sections of cudafit.lock to copy first, each as a requirements file. */
+  lockSections?: readonly string[];
+  actions: readonly Action[];
+}
+
+export function command(shell: Shell): Action {
+  return { kind: 'command', command: shell };
+}

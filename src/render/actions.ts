@@ -1,0 +1,59 @@
+import { unique } from '../model/collections.js';
+import { PYTHON_PREFIX } from '../model/installation.js';
+import { asOperand, inFolder, type Shell, sh, withEnv } from '../model/shell.js';
+import type { Action } from '../model/step.js';
+import { installCommands } from './python-install.js';
+import { wrap } from './syntax.js';
+
+const PACKAGES_WIDTH = 100;
+
+function aptCommands(packages: readonly string[]): Shell[] {
+  const lines = wrap(packages, PACKAGES_WIDTH).map((line) => sh`${line.split(' ')}`);
+  const list = lines.reduce((all, line) => sh`${all}\n${line}`);
+  return [
+    sh`apt-get update`,
+    sh`DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends\n${list}`,
+    sh`rm -rf /var/lib/apt/lists/*`,
+  ];
+}
+
+function exportCommand({ installer, file }: Extract<Action, { kind: 'export' }>): Shell {
+  const options = [
+    ...installer.arguments,
+    ...['--no-emit-local', '--prune', 'torch'],
+    ...unique(installer.omitted).flatMap((name) => (name === 'torch' ? [] : ['--no-emit-package', name])),
+    ...(installer.hashed ? [] : ['--no-hashes']),
+  ];
+  return sh`uv export --frozen --quiet --no-default-groups ${options} --output-file ${file}`;
+}
+
+/** The shell commands of an action, to be joined by &&. A line feed in one continues its line. */
+export function commandsOf(action: Action): Shell[] {
+  switch (action.kind) {
+    case 'pip':
+      return installCommands(action);
+    case 'develop':
+      return [
+        inFolder(action.folder, withEnv(action.env ?? {}, sh`python ${asOperand(action.script)} develop --no-deps`)),
+      ];
+    case 'conda': {
+      const channels = action.channels.flatMap((channel) => ['--channel', channel]);
+      const verb = action.creates ? 'create' : 'install';
+      return [
+        sh`micromamba ${verb} --yes --prefix ${PYTHON_PREFIX} ${channels} ${action.specs}`,
+        sh`micromamba clean --all --yes`,
+      ];
+    }
+    case 'apt':
+      return aptCommands(action.packages);
+    case 'export':
+      return [exportCommand(action)];
+    case 'write':
+      return [sh`printf '%s\\n' ${action.lines} > ${action.file}`];
+    case 'patch':
+      return action.scripts.map((script) => sh`sed -i -E ${script} ${action.files.map(asOperand)}`);
+    case 'check':
+    case 'command':
+      return [action.command];
+  }
+}

@@ -1,0 +1,88 @@
+import type { Matrix } from '../matrix/matrix.js';
+import { buildOf } from '../matrix/packages.js';
+import type { Installer, Requirement } from '../model/dependencies.js';
+import type { Finding } from '../model/finding.js';
+import type { Hold, Installation, Target } from '../model/installation.js';
+import type { Project } from '../model/project.js';
+import type { Step } from '../model/step.js';
+import { condaSteps, withOpenPackagesOnPypi } from './dependencies/conda.js';
+import { changeOf, type Fitted, fitRequirements } from './dependencies/fit.js';
+import { planHolds } from './dependencies/holds.js';
+import { localSteps } from './dependencies/local.js';
+import { lockedSteps } from './dependencies/locked.js';
+import { systemNeeds } from './dependencies/system.js';
+import { type Surroundings, unlockedSteps } from './dependencies/unlocked.js';
+import type { Wanted } from './dependencies/wanted.js';
+import { isMoved, withWheellessPinsLifted } from './dependencies/wheelless.js';
+
+function uncheckedHashes({ hashed, files: [file] }: Installer): Finding[] {
+  const message = 'This file cannot be given to pip as it is, so its hashes are not checked.';
+  return hashed ? [{ code: 'hashes-not-checked', severity: 'warning', message, file }] : [];
+}
+
+/** The project had wheels of these for its own torch, so the image has no nvcc to fall back on. */
+function doubtfulWheels(
+  { constraints }: Project,
+  requirements: readonly Requirement[],
+  target: Target,
+  matrix: Matrix,
+): Finding[] {
+  if (!isMoved(constraints, 'torch', target.torch.version) && !isMoved(constraints, 'cuda', target.torch.cuda))
+    return [];
+  return requirements
+    .filter((each) => !each.url && buildOf(matrix, each)?.cuda)
+    .map((each) => ({
+      ...changeOf(each, 'may have no wheel for the chosen torch.'),
+      fix: 'With --nvcc, it is compiled where it has none.',
+    }));
+}
+
+/** A project whose requirements agree with the chosen versions. */
+export interface FittedProject {
+  project: Project;
+  fitted: Fitted;
+  holds: Hold[];
+}
+
+export function fitProject(asRead: Project, target: Target, matrix: Matrix): FittedProject {
+  const { project: lifted, findings: lifts } = withWheellessPinsLifted(asRead, target, matrix);
+  const project = target.cutoff
+    ? { ...lifted, dependencies: withOpenPackagesOnPypi(lifted.dependencies, matrix) }
+    : lifted;
+  const asWritten = fitRequirements(project.dependencies.requirements, target, matrix);
+  const { fitted, holds } = planHolds(project, asWritten, target, matrix);
+  return { project, fitted: { ...fitted, findings: [...lifts, ...fitted.findings] }, holds };
+}
+
+/** Installs all that the project depends on, and its local packages that have no extension, around the held torch. */
+export function planDependencies(
+  { project, fitted, holds }: FittedProject,
+  wanted: Wanted,
+  around: Omit<Surroundings, 'forced'>,
+  target: Target,
+  matrix: Matrix,
+): Installation {
+  const { dependencies } = project;
+  const { localPackages, wheelFolders, overridden, installer } = dependencies;
+  const forced = fitted.requirements
+    .filter(({ name, specifier }) => /[=>]/.test(specifier) && (overridden.includes(name) || fitted.changed.has(name)))
+    .map(({ name }) => name);
+  const copyWheels: Step = { phase: 'dependencies', askedBy: 'project', copy: wheelFolders, actions: [] };
+  return {
+    ...systemNeeds(dependencies, fitted.requirements, target, matrix),
+    holds,
+    steps: [
+      ...condaSteps(dependencies, holds, target, matrix),
+      ...(wheelFolders.length > 0 ? [copyWheels] : []),
+      ...(target.lock
+        ? lockedSteps(wanted, target.lock, target, matrix)
+        : unlockedSteps(wanted, { ...around, forced }, target, matrix)),
+      ...localSteps(localPackages, target, matrix),
+    ],
+    findings: [
+      ...fitted.findings,
+      ...(wanted.hasToolkit ? [] : doubtfulWheels(project, wanted.separate, target, matrix)),
+      ...(installer && !wanted.installer ? uncheckedHashes(installer) : []),
+    ],
+  };
+}

@@ -1,0 +1,80 @@
+import type { Matrix } from '../../matrix/matrix.js';
+import { asRequirements, isTorchFamily } from '../../matrix/packages.js';
+import { unique } from '../../model/collections.js';
+import {
+  type Dependencies,
+  formatRequirement,
+  type IndexOption,
+  type Installer,
+  isListedFor,
+  nameIn,
+  type Requirement,
+} from '../../model/dependencies.js';
+import type { Target } from '../../model/installation.js';
+import type { Project } from '../../model/project.js';
+import { buildTools, needsOwnStep } from './builds.js';
+import type { Fitted } from './fit.js';
+import { indexesToUse, misleads } from './indexes.js';
+import { localBuildTools } from './local.js';
+import { isEditableRepository } from './repositories.js';
+
+/** What a project needs installed, sorted by how. It is the same with a lock and without. */
+export interface Wanted {
+  /** One for each package, and none for torch or what comes with it. */
+  requirements: readonly Requirement[];
+  /** Those among them that have a step of their own. */
+  separate: readonly Requirement[];
+  /** What builds need, at the project's own versions where it has any. */
+  tools: readonly string[];
+  /** The project's own files, where they can be installed as they are. */
+  installer?: Installer;
+  indexes: readonly IndexOption[];
+  /** The names on PyPI of the packages that conda installs. */
+  fromConda: readonly string[];
+  /** Whether cuobjdump is there to check what is compiled. */
+  hasToolkit: boolean;
+}
+
+/** uv can leave packages out of a lock; a requirements file is taken whole or not at all. */
+function usableInstaller(
+  { installer, indexes, requirements }: Dependencies,
+  omitted: readonly string[],
+  target: Target,
+): Installer | undefined {
+  if (!installer) return undefined;
+  if (installer.tool === 'uv') {
+    const companions = requirements.map(({ name }) => name).filter(isTorchFamily);
+    return { ...installer, omitted: [...installer.omitted, ...omitted, ...companions] };
+  }
+  const isSpoiled =
+    installer.omitted.length > 0 ||
+    requirements.some((each) => isListedFor(installer, each) && (omitted.includes(each.name) || each.editable)) ||
+    indexes.some((index) => isListedFor(installer, index) && misleads(index, target));
+  return isSpoiled ? undefined : installer;
+}
+
+export function wantedBy(
+  { dependencies, needs }: Project,
+  { requirements, changed }: Fitted,
+  extensionTools: readonly string[],
+  target: Target,
+  matrix: Matrix,
+): Wanted {
+  const separate = requirements.filter((each) => needsOwnStep(each, target, matrix));
+  const fromConda = asRequirements(matrix, dependencies.conda.packages).map(({ name }) => name);
+  const asked = [...buildTools(separate, matrix), ...localBuildTools(dependencies.localPackages), ...extensionTools];
+  const tools = asked.flatMap((tool) => {
+    const own = requirements.find(({ name, url }) => name === nameIn(tool) && !url);
+    return fromConda.includes(nameIn(tool)) ? [] : own ? formatRequirement(own) : tool;
+  });
+  const apart = requirements.filter((each) => (each.url && separate.includes(each)) || isEditableRepository(each));
+  return {
+    requirements,
+    separate,
+    tools: unique(tools),
+    installer: usableInstaller(dependencies, [...changed, ...apart.map(({ name }) => name)], target),
+    indexes: indexesToUse(dependencies.indexes, requirements, target),
+    fromConda,
+    hasToolkit: needs.nvccToBuild || needs.nvccToRun,
+  };
+}

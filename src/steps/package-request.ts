@@ -1,0 +1,74 @@
+import type { Matrix } from '../matrix/matrix.js';
+import { buildOf, findPackage } from '../matrix/packages.js';
+import type { Build } from '../matrix/selection.js';
+import { unique } from '../model/collections.js';
+import { formatRequirement, type Requirement } from '../model/dependencies.js';
+import type { Target } from '../model/installation.js';
+import type { PackageRequest } from '../model/lock.js';
+import { COMPANIONS, type Project } from '../model/project.js';
+import { changesOf, type Repair } from '../model/repair.js';
+import { pinnedVersion } from '../model/specifier.js';
+import { wheelIndex } from './dependencies/builds.js';
+import { isEditableRepository } from './dependencies/repositories.js';
+import type { Wanted } from './dependencies/wanted.js';
+import { torchPins } from './torch.js';
+
+interface Parts {
+  build: Build;
+  project: Project;
+  wanted: Wanted;
+  /** The lines of the constraints file. */
+  constraints: readonly string[];
+  repairs: readonly Repair[];
+}
+
+/** What the resolver is asked, in order to write a lock. */
+export function packageRequestOf(
+  { build, project, wanted, constraints, repairs }: Parts,
+  target: Target,
+  matrix: Matrix,
+): PackageRequest {
+  const { requirements, installer, tools, indexes, fromConda } = wanted;
+  const { localPackages, wheelFolders } = project.dependencies;
+  const apart = unique([...wanted.separate, ...requirements.filter(isEditableRepository)]);
+  // A URL's name may be a guess. Where its package is handled by that name, the resolver must hold it to it.
+  const textOf = (each: Requirement): string =>
+    each.url && each.extras.length === 0 && findPackage(matrix, each) && apart.includes(each)
+      ? `${each.name} @ ${each.url}`
+      : formatRequirement(each);
+  const isOwnPin = (each: Requirement): boolean =>
+    Boolean((each.locked || (installer?.hashed && !each.undeclared)) && pinnedVersion(each.specifier));
+  const pageOf = (each: Requirement): string | undefined => {
+    const index = wheelIndex(each, target, matrix);
+    return index?.option === 'index-url' ? `${index.url}/${each.name}/` : index?.url;
+  };
+  const always = ['torch', ...project.companions, 'numpy', 'setuptools', 'wheel'];
+  return {
+    python: target.python,
+    platform: target.platform,
+    os: target.os,
+    pins: torchPins(build, COMPANIONS, target),
+    isBundled: Boolean(build.bundled),
+    requirements: unique([...always, ...tools, ...requirements.filter((each) => !each.alone).map(textOf)]).sort(),
+    alone: requirements
+      .filter((each) => each.alone)
+      .map(textOf)
+      .sort(),
+    overrides: requirements.filter(isOwnPin).map(formatRequirement).sort(),
+    constraints: [...constraints],
+    buildConstraints: changesOf(repairs, 'build-tools').flatMap((change) => change.requirements),
+    indexes: [...indexes],
+    cutoff: target.cutoff ?? null,
+    toolsDate: target.toolsDate ?? null,
+    separate: apart.map((each) => ({
+      name: each.name,
+      url: each.url,
+      needsTorch: Boolean(each.unisolated || buildOf(matrix, each)),
+      page: pageOf(each),
+    })),
+    buildTools: [...tools],
+    computedFolders: localPackages.filter(({ complete, runFrom }) => !complete && !runFrom).map(({ path }) => path),
+    files: [...wheelFolders, ...requirements.flatMap(({ path }) => path ?? [])],
+    hasCondaPackages: fromConda.length > 0,
+  };
+}

@@ -1,0 +1,69 @@
+import { findRelease } from '../matrix/lookup.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { pythonOfBase, type Selection } from '../matrix/selection.js';
+import { type Installation, PYTHON_PREFIX } from '../model/installation.js';
+import type { Needs } from '../model/project.js';
+import { sh } from '../model/shell.js';
+import { command, type PythonInstall, type Step } from '../model/step.js';
+import { compareVersions, majorOf } from '../model/version.js';
+
+export function usesConda({ image, python }: Selection, needs: Needs, matrix: Matrix): boolean {
+  return needs.conda || python !== pythonOfBase(image, matrix);
+}
+
+export function micromambaImage(matrix: Matrix): string | undefined {
+  return matrix.toolImages.find((row) => row.tool === 'micromamba')?.image;
+}
+
+/** `build` reads this release's messages, so a new one is a change to test. */
+export const UV_VERSION = '0.13.15';
+
+/** uv is a program of its own. It resolves for older Pythons than it installs for, but not for these. */
+export function runsUv(python: string): boolean {
+  return compareVersions(python, '3.6') >= 0;
+}
+
+/** uv does not see a base image's own torch through the virtual environment, and would install a second one. */
+export function installerFor({ build, python }: Selection): PythonInstall['tool'] {
+  return build.bundled || compareVersions(python, '3.8') < 0 ? 'pip' : 'uv';
+}
+
+function createPrefix({ build, python }: Selection, conda: boolean): Pick<Step, 'comment' | 'actions'> {
+  if (conda) {
+    return {
+      actions: [{ kind: 'conda', creates: true, channels: ['conda-forge'], specs: [`python=${python}`, 'pip'] }],
+    };
+  }
+  if (!build.bundled) return { actions: [command(sh`python3 -m venv ${PYTHON_PREFIX}`)] };
+  return {
+    comment: "A virtual environment that sees the image's own torch.",
+    actions: [command(sh`python3 -m venv --system-site-packages ${PYTHON_PREFIX}`)],
+  };
+}
+
+function aptPackages({ image, build, python }: Selection, conda: boolean): Installation {
+  const fromApt = image.family === 'cuda' || image.pytorchRow?.pythonFrom === 'system';
+  if (conda || !fromApt) return {};
+  // torch.compile and Triton build against Python's headers; torch 1 imports distutils, which Ubuntu ships apart.
+  const atRunTime =
+    majorOf(build.torch) >= 2 ? ['python3-dev'] : compareVersions(python, '3.6') < 0 ? [] : ['python3-distutils'];
+  return { buildPackages: ['python3-dev', 'python3-venv'], runtimePackages: ['python3', ...atRunTime] };
+}
+
+/** An isolated Python with current packaging tools. A virtual environment also settles PEP 668. */
+export function planPython(selection: Selection, conda: boolean, matrix: Matrix, keepFaults: boolean): Installation {
+  const { python, build } = selection;
+  const { comment, actions } = createPrefix(selection, conda);
+  const bound = keepFaults ? '' : (findRelease(matrix, build.torch)?.setuptools ?? '');
+  const [tools, uv] = [['pip', `setuptools${bound}`, 'wheel'], `uv==${UV_VERSION}`];
+  const pip = { kind: 'pip', tool: 'pip' } as const;
+  const upgrade = (packages: string[]): PythonInstall => ({ ...pip, upgrade: true, packages });
+  // The pip that came with Pythons before 3.6 ignores Requires-Python, and would upgrade to one that cannot run.
+  const installs: PythonInstall[] = !runsUv(python)
+    ? [upgrade(['pip<21']), upgrade(tools)]
+    : compareVersions(python, '3.8') < 0
+      ? [upgrade(tools), { ...pip, ignores: 'python', packages: [uv] }]
+      : [upgrade([...tools, uv])];
+  const step: Step = { phase: 'python', askedBy: 'cudafit', comment, actions: [...actions, ...installs] };
+  return { ...aptPackages(selection, conda), steps: [step] };
+}

@@ -1,0 +1,156 @@
+import type { Matrix } from '../matrix/matrix.js';
+import type { Selection } from '../matrix/selection.js';
+import { unique, uniqueBy } from '../model/collections.js';
+import { nameIn } from '../model/dependencies.js';
+import type { Finding } from '../model/finding.js';
+import type { EnvVar, Hold, Installation, Target } from '../model/installation.js';
+import type { Recipe } from '../model/plan.js';
+import type { Companion, Needs, Project } from '../model/project.js';
+import { changesOf, type Repair } from '../model/repair.js';
+import type { Customization } from '../model/request.js';
+import { overlaps } from '../model/specifier.js';
+import { compareVersions } from '../model/version.js';
+import { planCustomization } from './customization.js';
+import { EDITABLE_SETUPTOOLS } from './dates.js';
+import { wantedBy } from './dependencies/wanted.js';
+import { type FittedProject, fitProject, planDependencies } from './dependencies.js';
+import { planExtensions } from './extensions.js';
+import { packageRequestOf } from './package-request.js';
+import { micromambaImage, planPython, runsUv } from './python.js';
+import { planStages } from './stages.js';
+import { planToolchain } from './toolchain.js';
+import { heldVersions, laterCompanions, pageOf, planHolds, planTorch } from './torch.js';
+
+export interface Ingredients {
+  selection: Selection;
+  needs: Needs;
+  companions: readonly Companion[];
+  project?: Project | null;
+  customization?: Customization;
+  archList: string;
+  /** Further things to install, after torch. */
+  extra?: Installation;
+  /** The g++ major to compile with, where the base's own will not do. */
+  gcc?: string;
+  repairs?: readonly Repair[];
+  /** Leaves out the repairs (bounds, a fitting g++, a relaxed driver check), so that a fault can be reproduced. */
+  keepFaults?: boolean;
+}
+
+/** The last value of each variable wins, while prepended ones add up. */
+function merged(variables: readonly EnvVar[]): EnvVar[] {
+  const byName = new Map<string, EnvVar>();
+  for (const variable of variables) {
+    const earlier = byName.get(variable.name);
+    const joins = earlier && variable.prepend;
+    const value = joins ? unique([variable.value, earlier.value]).join(':') : variable.value;
+    byName.set(variable.name, {
+      ...variable,
+      value,
+      prepend: joins ? earlier.prepend : variable.prepend,
+      comment: variable.comment ?? earlier?.comment,
+    });
+  }
+  return [...byName.values()];
+}
+
+function hasOldSetuptools({ fitted, holds }: FittedProject, { python, toolsDate }: Target): boolean {
+  const bounds = [
+    ...fitted.requirements.filter(({ name }) => name === 'setuptools').map(({ specifier }) => specifier),
+    ...holds
+      .filter((hold) => nameIn(hold.requirement) === 'setuptools')
+      .map((hold) => hold.requirement.slice('setuptools'.length)),
+  ];
+  return (
+    compareVersions(python, '3.7') < 0 ||
+    (toolsDate !== undefined && toolsDate < EDITABLE_SETUPTOOLS.released) ||
+    bounds.some((bound) => !overlaps(bound, `>=${EDITABLE_SETUPTOOLS.version}`))
+  );
+}
+
+const HOLD_FOR_DEVELOP: Hold = {
+  requirement: 'setuptools<80',
+  reason: 'From setuptools 80, `setup.py develop` only calls pip.',
+};
+
+/** The project's part of the recipe, and what a lock for it is to hold. */
+function planProject(project: Project, { selection, companions }: Ingredients, chosen: Target, matrix: Matrix) {
+  const fittedProject = fitProject(project, chosen, matrix);
+  const target = { ...chosen, hasOldSetuptools: hasOldSetuptools(fittedProject, chosen) };
+  const extensions = planExtensions(project, target, matrix);
+  const wanted = wantedBy(fittedProject.project, fittedProject.fitted, extensions.tools, target, matrix);
+  const companionPages = laterCompanions(selection.build, companions, target).flatMap(pageOf);
+  const parts = [planDependencies(fittedProject, wanted, { companions, companionPages }, target, matrix), extensions];
+  const develops = parts.some(({ steps = [] }) =>
+    steps.some(({ actions }) => actions.some(({ kind }) => kind === 'develop')),
+  );
+  return { parts: [...parts, { holds: develops ? [HOLD_FOR_DEVELOP] : [] }], wanted, project: fittedProject.project };
+}
+
+function gathered<T>(parts: readonly Installation[], pick: (part: Installation) => T[] | undefined): T[] {
+  return parts.flatMap((part) => pick(part) ?? []);
+}
+
+function aptNeedsOf(parts: readonly Installation[]): { buildPackages: string[]; runtimePackages: string[] } {
+  return {
+    buildPackages: gathered(parts, (part) => part.buildPackages),
+    runtimePackages: gathered(parts, (part) => part.runtimePackages),
+  };
+}
+
+/** Every step that makes the image for these versions. It checks nothing. */
+export function planRecipe(
+  ingredients: Ingredients,
+  target: Target,
+  matrix: Matrix,
+): { recipe: Recipe; findings: Finding[] } {
+  const { selection, needs, project, companions, archList, gcc, extra, repairs = [], keepFaults = false } = ingredients;
+  const { build } = selection;
+  const custom = planCustomization(ingredients.customization ?? {});
+  const planned = project ? planProject(project, ingredients, target, matrix) : undefined;
+  const asked: Installation[] = [
+    extra ?? {},
+    ...(planned?.parts ?? []),
+    ...changesOf(repairs, 'apt').map((change) => ({ buildPackages: change.build, runtimePackages: change.run })),
+    custom.installation,
+  ];
+  const holds = gathered(asked, (part) => part.holds);
+  const constraints = heldVersions(build, holds, target, matrix, keepFaults);
+  const base = [
+    planPython(selection, target.conda, matrix, keepFaults),
+    planToolchain(selection, needs, { archList, gcc, installsPackages: Boolean(project ?? extra) }),
+    planTorch(build, companions, target, matrix, keepFaults),
+    { buildPackages: extra?.buildPackages },
+  ];
+  const later = keepFaults ? [] : laterCompanions(build, companions, target);
+  const parts = [...base, planHolds(constraints, holds, later, target), ...asked];
+  const stages = planStages(
+    selection,
+    { base: aptNeedsOf(base), project: aptNeedsOf(asked) },
+    target,
+    matrix,
+    keepFaults,
+  );
+  const runtimeEnv = gathered(parts, (part) => part.runtimeEnv);
+  const steps = [...stages.steps, ...gathered(parts, (part) => part.steps)].filter(
+    (step) => !(keepFaults && step.isRepair),
+  );
+  const recipe: Recipe = {
+    ...stages,
+    micromambaImage: target.conda ? micromambaImage(matrix) : undefined,
+    buildEnv: merged([...gathered(parts, (part) => part.buildEnv), ...runtimeEnv]),
+    steps: uniqueBy(steps, ({ phase, copy, actions }) => JSON.stringify([phase, copy, actions])),
+    copiesProject: Boolean(project),
+    packageRequest:
+      planned && runsUv(target.python)
+        ? packageRequestOf({ ...planned, build, constraints, repairs }, target, matrix)
+        : undefined,
+    finalEnv: stages.runtime ? merged(runtimeEnv) : [],
+    finalSteps: custom.setup,
+    modules: unique(gathered(parts, (part) => part.modules)),
+    entryPoints: project?.entryPoints ?? [],
+    buildsInPlace: parts.some((part) => part.buildsInPlace),
+    command: custom.command,
+  };
+  return { recipe, findings: gathered(parts, (part) => part.findings) };
+}

@@ -1,0 +1,128 @@
+import type { Image } from '../matrix/images.js';
+import { findOs } from '../matrix/lookup.js';
+import type { Matrix } from '../matrix/matrix.js';
+import type { Selection } from '../matrix/selection.js';
+import { unique } from '../model/collections.js';
+import { InputError } from '../model/errors.js';
+import { type EnvVar, type Installation, PYTHON_PREFIX, type Target } from '../model/installation.js';
+import type { Recipe, Stage } from '../model/plan.js';
+import { sh } from '../model/shell.js';
+import { command, type Step } from '../model/step.js';
+import { printable } from '../model/text.js';
+import { compareVersions } from '../model/version.js';
+import { runsUv } from './python.js';
+
+const DROP_REVOKED_KEY: Step = {
+  phase: 'python',
+  comment: "This image predates NVIDIA's change of apt key, which makes apt-get update fail.",
+  askedBy: 'cudafit',
+  actions: [command(sh`rm -f /etc/apt/sources.list.d/cuda.list /etc/apt/sources.list.d/nvidia-ml.list`)],
+};
+
+const DROP_COMPAT: Step = {
+  phase: 'python',
+  comment: 'On an older driver these libraries would load in its place, and fail on GeForce cards (error 804).',
+  askedBy: 'cudafit',
+  isRepair: true,
+  actions: [command(sh`rm -rf /usr/local/cuda/compat`)],
+};
+
+const RUN_ON_ANY_DRIVER: EnvVar = {
+  name: 'NVIDIA_DISABLE_REQUIRE',
+  value: 'true',
+  comment: "The base's own driver check turns away drivers that run this torch.",
+};
+
+const DRIVER_LIBRARIES_ONLY: EnvVar = {
+  name: 'LD_LIBRARY_PATH',
+  value: '/usr/local/nvidia/lib:/usr/local/nvidia/lib64',
+  comment: "Only the driver's mount points: a toolkit folder here would shadow torch's own libraries.",
+};
+
+const APT_NAME = /^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+:~*-]+)?$/;
+
+function aptNames(packages: readonly string[], image: Image, matrix: Matrix): string[] {
+  const renamed = new Map(Object.entries(findOs(matrix, image.os)?.renamedPackages ?? {}));
+  const invalid = packages.find((name) => !APT_NAME.test(name));
+  if (invalid !== undefined) throw new InputError(`"${printable(invalid)}" is not an apt package's name`);
+  const names = unique(packages.map((name) => renamed.get(name) ?? name));
+  return names.filter((name) => name !== 'g++' || !names.includes('build-essential')).sort();
+}
+
+function aptSteps(packages: readonly string[], origin: Pick<Step, 'phase' | 'askedBy'>): Step[] {
+  return packages.length > 0 ? [{ ...origin, actions: [{ kind: 'apt', packages }] }] : [];
+}
+
+function installerEnv({ python }: Target): EnvVar[] {
+  const pip: EnvVar =
+    compareVersions(python, '3.8') < 0
+      ? {
+          name: 'PIP_NO_CACHE_DIR',
+          value: 'off',
+          comment: '"off" turns the cache off too, and pip before 19 crashes on 1.',
+        }
+      : { name: 'PIP_NO_CACHE_DIR', value: '1' };
+  if (!runsUv(python)) return [pip];
+  return [
+    pip,
+    { name: 'UV_NO_CACHE', value: '1' },
+    { name: 'UV_NO_CONFIG', value: '1' },
+    { name: 'UV_COMPILE_BYTECODE', value: '1' },
+    { name: 'UV_PYTHON', value: `${PYTHON_PREFIX}/bin/python` },
+  ];
+}
+
+type AptNeeds = Required<Pick<Installation, 'buildPackages' | 'runtimePackages'>>;
+
+/**
+ * The system layer of each stage. The project's own apt packages are a step apart, which comes after torch so that
+ * adding one does not install torch again.
+ */
+export function planStages(
+  { image, runtimeImage }: Selection,
+  needs: { base: AptNeeds; project: AptNeeds },
+  target: Target,
+  matrix: Matrix,
+  keepFaults: boolean,
+): Pick<Recipe, 'build' | 'runtime' | 'steps'> {
+  const repairs = image.cuda !== null && !keepFaults;
+  const stage = (base: Image, first: readonly string[], packages: string[], isLast: boolean): Stage => ({
+    prepare: [
+      ...(mayHoldRevokedKey(base, matrix) ? [DROP_REVOKED_KEY] : []),
+      ...(repairs && isLast ? [DROP_COMPAT] : []),
+      ...aptSteps(first, { phase: 'python', askedBy: 'cudafit' }),
+    ],
+    packages,
+    env: [
+      { name: 'PATH', value: `${PYTHON_PREFIX}/bin`, prepend: true },
+      ...installerEnv(target),
+      // Python before 3.7 falls back on ASCII without it.
+      ...(compareVersions(target.python, '3.7') < 0 ? [{ name: 'LANG', value: 'C.UTF-8' }] : []),
+      ...(repairs ? [isLast ? DRIVER_LIBRARIES_ONLY : { ...DRIVER_LIBRARIES_ONLY, comment: undefined }] : []),
+      ...(repairs && isLast ? [RUN_ON_ANY_DRIVER] : []),
+    ],
+  });
+  const toBuild = (...parts: AptNeeds[]): string[] =>
+    aptNames(
+      parts.flatMap((part) => [...part.buildPackages, ...part.runtimePackages]),
+      image,
+      matrix,
+    );
+  const [first, all] = [toBuild(needs.base), toBuild(needs.base, needs.project)];
+  const toRun = aptNames([...needs.base.runtimePackages, ...needs.project.runtimePackages], runtimeImage, matrix);
+  const oneStage = image.name === runtimeImage.name;
+  return {
+    build: stage(image, first, all, oneStage),
+    runtime: oneStage ? undefined : stage(runtimeImage, toRun, toRun, true),
+    steps: aptSteps(
+      all.filter((name) => !first.includes(name)),
+      { phase: 'system', askedBy: 'project' },
+    ),
+  };
+}
+
+/** A runtime tag may stand on the same old NVIDIA image as its devel tag. */
+function mayHoldRevokedKey({ pytorchRow }: Image, matrix: Matrix): boolean {
+  const sibling = pytorchRow?.tag.replace(/runtime$/, 'devel');
+  return sibling !== undefined && matrix.pytorchImages.some((row) => row.revokedAptKey && row.tag === sibling);
+}

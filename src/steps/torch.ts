@@ -1,0 +1,173 @@
+import { findRelease } from '../matrix/lookup.js';
+import type { Matrix } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
+import { unique } from '../model/collections.js';
+import type { IndexOption } from '../model/dependencies.js';
+import { CONSTRAINTS_FILE, type EnvVar, type Hold, type Installation, type Target } from '../model/installation.js';
+import { fileOfSection, type LockedPackages, type TorchPin } from '../model/lock.js';
+import { COMPANIONS, type Companion } from '../model/project.js';
+import type { PythonInstall, Step } from '../model/step.js';
+import { listOf } from '../model/text.js';
+import { withoutLocalTag } from '../model/version.js';
+import { throughMirror } from './dependencies/indexes.js';
+import { runsUv } from './python.js';
+
+type Installer = Pick<Target, 'tool' | 'torchIndex'>;
+
+/** PyPI's default build installs from pip's default index, so that mirrors work. */
+function indexOf({ wheel }: Build): string | undefined {
+  return wheel?.pypiDefault ? undefined : wheel?.index;
+}
+
+/** An image's own packages may lack the local tag that the index's have. */
+function pipVersion(version: string, build: Build): string {
+  return indexOf(build) && !build.bundled ? version : withoutLocalTag(version);
+}
+
+export function companionVersions(build: Build): Partial<Record<Companion, string>> {
+  return Object.fromEntries(
+    COMPANIONS.flatMap((name) => {
+      const version = build.wheel?.[name];
+      return version ? [[name, pipVersion(version, build)]] : [];
+    }),
+  );
+}
+
+export function torchPins(build: Build, companions: readonly Companion[], installer: Installer): TorchPin[] {
+  const versions = companionVersions(build);
+  const torch = build.bundled || !build.wheel ? build.torch : pipVersion(build.wheel.pipVersion, build);
+  const index = indexOf(build);
+  const onPypi: readonly string[] = build.wheel?.onlyOnPypi ?? [];
+  return [
+    { name: 'torch', version: torch },
+    ...companions.flatMap((name) => (versions[name] ? [{ name, version: versions[name] }] : [])),
+  ].map((pin) => (index && !onPypi.includes(pin.name) ? { ...pin, index: throughMirror(index, installer) } : pin));
+}
+
+export const formatPin = ({ name, version }: TorchPin): string => `${name}==${version}`;
+const isTagged = ({ version }: TorchPin): boolean => version.includes('+');
+
+/** The page that lists a package's wheels. Unlike the whole index, it cannot supply any other package. */
+export function pageOf({ name, index }: TorchPin): IndexOption[] {
+  return index ? [{ option: 'find-links', url: `${index.replace(/\/$/, '')}/${name}/` }] : [];
+}
+
+/** The installs of exactly this build, with its companions and any further requirements. */
+export function torchInstalls(
+  build: Build,
+  companions: readonly Companion[],
+  further: readonly string[],
+  installer: Installer,
+): PythonInstall[] {
+  const pins = torchPins(build, companions, installer);
+  const install = { kind: 'pip', tool: installer.tool, packages: [...pins.map(formatPin), ...further] } as const;
+  const url = pins.find((pin) => pin.index)?.index;
+  if (!url) return [install];
+  // Beside PyPI, a version with no local tag could come from either index, and they hold different builds.
+  const untagged = build.bundled ? [] : pins.filter((pin) => pin.index && !isTagged(pin)).map(formatPin);
+  const alone: PythonInstall = {
+    ...install,
+    noDeps: true,
+    packages: untagged,
+    indexes: [{ option: 'index-url', url }],
+  };
+  const usesIndex = build.bundled || pins.some(isTagged);
+  return [
+    ...(untagged.length ? [alone] : []),
+    { ...install, indexes: usesIndex ? [{ option: 'extra-index-url', url }] : [] },
+  ];
+}
+
+function lockedTorchSteps(build: Build, lock: LockedPackages, target: Target): Step[] {
+  const pins = torchPins(build, COMPANIONS, target);
+  return (['torch', 'companions'] as const).flatMap((section): Step[] => {
+    const own = pins.filter((pin) => lock.packages.some((each) => each.name === pin.name && each.section === section));
+    const url = own[0]?.index;
+    if (own.length === 0) return [];
+    const indexes: IndexOption[] = url && !own.every(isTagged) ? [{ option: 'index-url', url }] : own.flatMap(pageOf);
+    const files = [fileOfSection(section)];
+    const install: PythonInstall = { kind: 'pip', tool: target.tool, noDeps: true, files, indexes };
+    return [{ phase: 'torch', askedBy: 'cudafit', lockSections: [section], actions: [install] }];
+  });
+}
+
+export function planTorch(
+  build: Build,
+  companions: readonly Companion[],
+  target: Target,
+  matrix: Matrix,
+  keepFaults: boolean,
+): Installation {
+  if (target.lock && !build.bundled) return { steps: lockedTorchSteps(build, target.lock, target) };
+  if (build.bundled && !companions.length) return {};
+  const bound = keepFaults ? undefined : findRelease(matrix, build.torch)?.numpy;
+  const actions = torchInstalls(build, companions, keepFaults ? [] : [`numpy${bound ?? ''}`], target);
+  const comments = [
+    actions.length > 1 &&
+      "PyPI has another build under the same version, so this one comes from PyTorch's index alone.",
+    bound && `torch ${build.torch} needs numpy${bound}, and does not say so.`,
+  ];
+  const comment = comments.filter(Boolean).join(' ') || undefined;
+  return { steps: [{ phase: 'torch', askedBy: 'cudafit', comment, actions }] };
+}
+
+/** Another package may ask for a companion later, and PyPI does not have the variant that is held. */
+export function laterCompanions(build: Build, installed: readonly Companion[], installer: Installer): TorchPin[] {
+  const absent = COMPANIONS.filter((name) => !installed.includes(name) && build.wheel?.[name]?.includes('+'));
+  return torchPins(build, absent, installer).filter(({ name, index }) => name !== 'torch' && index);
+}
+
+function companionLinks(later: readonly TorchPin[]): EnvVar[] {
+  const value = later
+    .flatMap(pageOf)
+    .map(({ url }) => url)
+    .join(' ');
+  const comment = `Where pip finds the matching ${listOf(
+    later.map(({ name }) => name),
+    'or',
+  )}, should another package ask for it.`;
+  return value ? [{ name: 'PIP_FIND_LINKS', value, comment }] : [];
+}
+
+/** The lines of the constraints file. */
+export function heldVersions(
+  build: Build,
+  holds: readonly Hold[],
+  target: Target,
+  matrix: Matrix,
+  keepFaults: boolean,
+): string[] {
+  const release = keepFaults ? undefined : findRelease(matrix, build.torch);
+  return unique([
+    ...torchPins(build, keepFaults ? [] : COMPANIONS, target).map(formatPin),
+    ...(release?.numpy ? [`numpy${release.numpy}`] : []),
+    ...(release?.setuptools ? [`setuptools${release.setuptools}`] : []),
+    ...holds.map((hold) => hold.requirement),
+  ]);
+}
+
+const INSTALLED_EARLY = /^(pip|setuptools|wheel|numpy)(?![\w.-])/i;
+
+/** Writes the constraints file, in a layer of its own so that a project's holds do not reinstall torch. */
+export function planHolds(
+  lines: readonly string[],
+  holds: readonly Hold[],
+  later: readonly TorchPin[],
+  { tool, lock, python }: Target,
+): Installation {
+  const tightened = lock ? [] : unique(holds.flatMap((hold) => INSTALLED_EARLY.exec(hold.requirement)?.[0] ?? []));
+  const tighten: PythonInstall = { kind: 'pip', tool, constraints: [CONSTRAINTS_FILE], packages: tightened };
+  const reasons = unique(holds.flatMap((hold) => hold.reason ?? []));
+  const variables = ['PIP_CONSTRAINT', ...(runsUv(python) ? ['UV_CONSTRAINT'] : [])];
+  return {
+    runtimeEnv: [...variables.map((name) => ({ name, value: CONSTRAINTS_FILE })), ...companionLinks(later)],
+    steps: [
+      {
+        phase: 'system',
+        askedBy: 'cudafit',
+        comment: ['Hold these versions, so that no later install swaps them.', ...reasons].join(' '),
+        actions: [{ kind: 'write', file: CONSTRAINTS_FILE, lines }, ...(tightened.length ? [tighten] : [])],
+      },
+    ],
+  };
+}
