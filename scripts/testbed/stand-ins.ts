@@ -2,6 +2,7 @@ import { builtinMatrix as matrix } from '../../src/matrix/builtin.js';
 import { findImage, type Image } from '../../src/matrix/images.js';
 import { findOs, findPypiWheel, findRelease, findToolkit } from '../../src/matrix/lookup.js';
 import { compareVersions, majorOf } from '../../src/model/version.js';
+import { archFlagsLine } from './arch-flags.js';
 
 /** A target of images/Dockerfile, with its arguments. */
 export interface StandIn {
@@ -72,6 +73,7 @@ function pytorchStandIn({ name, os, pytorchRow }: Image & Required<Pick<Image, '
       ...(flavor === 'devel' && { ...cudaArguments(cuda, `${cuda}.0`, flavor), PYTORCH_BASE: 'cuda-devel' }),
       IMAGE_PYTHON: python,
       REQUIREMENTS: [`torch==${torch}`, `numpy${findRelease(matrix, torch)?.numpy ?? ''}`, ...companions].join(' '),
+      ...(wheel.cuda !== cuda && { ARCH_FLAGS_LINE: archFlagsLine(pytorchRow) }),
     },
   };
 }

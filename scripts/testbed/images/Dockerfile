@@ -86,6 +86,8 @@ ARG IMAGE_PYTHON REQUIREMENTS
 RUN --mount=from=cudafit-testbed/micromamba,source=/micromamba,target=/tmp/micromamba \
     /tmp/micromamba create -qy -r /tmp/mamba -p /opt/conda -c conda-forge "python=$IMAGE_PYTHON" pip conda \
  && rm -rf /tmp/mamba && /opt/conda/bin/pip install --no-cache-dir $REQUIREMENTS
+ARG ARCH_FLAGS_LINE
+RUN printf '\n%s\n' "$ARCH_FLAGS_LINE" >> "$(/opt/conda/bin/python -c 'import importlib.util as u; print(u.find_spec("torch").origin)')"
 ENV PATH=/opt/conda/bin:$PATH NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /workspace
 
@@ -93,5 +95,7 @@ FROM $PYTORCH_BASE AS pytorch-system
 ARG REQUIREMENTS
 RUN apt-get update && apt-get install -y --no-install-recommends python3 python3-dev python3-pip python-is-python3 \
  && rm -rf /var/lib/apt/lists/* && pip install --break-system-packages --no-cache-dir $REQUIREMENTS
+ARG ARCH_FLAGS_LINE
+RUN printf '\n%s\n' "$ARCH_FLAGS_LINE" >> "$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").origin)')"
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /workspace

@@ -1,6 +1,8 @@
 import { builtinMatrix as matrix } from '../../../src/matrix/builtin.js';
+import type { Row } from '../../../src/matrix/matrix.js';
 import { tagOfCuda, withoutLocalTag } from '../../../src/model/version.js';
 import { type ListedWheel, listWheels } from '../../refresh/package-index.js';
+import type { Archs } from '../arch-flags.js';
 import { configuredPipIndex } from '../pip-index.js';
 
 const PYPI = 'https://pypi.org/simple';
@@ -15,6 +17,8 @@ export interface Offer {
   version: string;
   /** PyPI's wheel of the same release. */
   original: ListedWheel;
+  /** Only for a CUDA build of torch itself. */
+  archs?: Archs;
 }
 
 const listings = new Map<Project, Promise<ListedWheel[]>>();
@@ -27,9 +31,11 @@ function pypiWheels(project: Project): Promise<ListedWheel[]> {
 }
 
 /** A row with no index is one that plans take from PyPI; PyTorch's index has it too, in its CUDA version's folder. */
-function buildsOf(variant: string) {
+function buildsOf(variant: string): (Row<'torchCpuBuilds'> & { archs?: Archs })[] {
   return [
-    ...matrix.torchBuilds.filter((row) => (row.index ?? REAL_INDEX + tagOfCuda(row.cuda)) === REAL_INDEX + variant),
+    ...matrix.torchBuilds
+      .filter((row) => (row.index ?? REAL_INDEX + tagOfCuda(row.cuda)) === REAL_INDEX + variant)
+      .map((row) => ({ ...row, archs: row })),
     ...matrix.torchCpuBuilds.filter((row) => row.index === REAL_INDEX + variant),
   ];
 }
@@ -50,6 +56,7 @@ export async function offersOf(variant: string, name: string): Promise<Offer[]> 
         filename: original.filename.replace(`-${original.version}-`, `-${version}-`),
         version,
         original,
+        ...(project === 'torch' && { archs: build.archs }),
       }));
   });
   return [...new Map(offers.map((offer) => [offer.filename, offer])).values()];

@@ -3,6 +3,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { type Entry, fromFdPromise, type ZipFile } from 'yauzl';
 import { withoutLocalTag } from '../../../src/model/version.js';
+import { type Archs, archFlagsLine } from '../arch-flags.js';
 import { storedMember, zipOf } from './zip-writer.js';
 
 const CHUNK_BYTES = 4 << 20;
@@ -39,33 +40,37 @@ function relabelPath(path: string, version: string): string {
   return path.replace(/^("?\w+)-[^/,]+\.(dist-info|data)\//, `$1-${version}.$2/`);
 }
 
-function relabelRecord(record: string, version: string, metadata: Buffer): string {
-  const digest = createHash('sha256').update(metadata).digest('base64url');
-  return record
-    .replace(/^.+$/gm, (line) => relabelPath(line, version))
-    .replace(/^([^/\n]+\.dist-info\/METADATA),.*$/m, `$1,sha256=${digest},${metadata.length}`);
+function relabelRecord(record: string, version: string, contents: ReadonlyMap<Entry, Buffer>): string {
+  const changed = new Map([...contents].map(([{ fileName }, content]) => [fileName, content]));
+  return record.replace(/^([^,\n]+),.*$/gm, (line, path: string) => {
+    const content = changed.get(path);
+    const digest = content && createHash('sha256').update(content).digest('base64url');
+    return relabelPath(content ? `${path},sha256=${digest},${content.length}` : line, version);
+  });
 }
 
-async function readDistInfo(zip: ZipFile, entries: readonly Entry[], name: string) {
-  const entry = entries.find(({ fileName }) => fileName.replace(/^[^/]+\.dist-info\//, '/') === `/${name}`);
+/** In `name`, the dist-info folder is called just `dist-info`. */
+async function readMember(zip: ZipFile, entries: readonly Entry[], name: string) {
+  const entry = entries.find(({ fileName }) => fileName.replace(/^[^/]+\.(?=dist-info\/)/, '') === name);
   if (!entry) throw new Error(`the wheel has no ${name}`);
   return { entry, text: (await buffer(await zip.openReadStreamPromise(entry))).toString() };
 }
 
-/** The bytes of a wheel under another version. All members but METADATA and RECORD are copied still compressed. */
-export async function* relabelled(wheel: string, version: string): AsyncGenerator<Buffer> {
+/** The bytes of a wheel under another version. The members that do not change are copied still compressed. */
+export async function* relabelled(wheel: string, version: string, archs?: Archs): AsyncGenerator<Buffer> {
   const file = openSync(wheel, 'r');
   try {
     const zip = await fromFdPromise(file, { autoClose: false });
     const entries: Entry[] = [];
     for await (const entry of zip.eachEntry()) entries.push(entry);
-    const metadata = await readDistInfo(zip, entries, 'METADATA');
-    const record = await readDistInfo(zip, entries, 'RECORD');
-    const newMetadata = Buffer.from(relabelMetadata(metadata.text, version));
-    const contents = new Map([
-      [metadata.entry, newMetadata],
-      [record.entry, Buffer.from(relabelRecord(record.text, version, newMetadata))],
-    ]);
+    const metadata = await readMember(zip, entries, 'dist-info/METADATA');
+    const contents = new Map([[metadata.entry, Buffer.from(relabelMetadata(metadata.text, version))]]);
+    if (archs) {
+      const init = await readMember(zip, entries, 'torch/__init__.py');
+      contents.set(init.entry, Buffer.from(`${init.text}\n${archFlagsLine(archs)}\n`));
+    }
+    const record = await readMember(zip, entries, 'dist-info/RECORD');
+    contents.set(record.entry, Buffer.from(relabelRecord(record.text, version, contents)));
     yield* zipOf(
       entries.map((entry) => {
         const fileName = relabelPath(entry.fileName, version);

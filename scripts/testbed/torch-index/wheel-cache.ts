@@ -30,7 +30,7 @@ async function make(offer: Offer, path: string): Promise<void> {
     if (!isRelabelled(offer)) return await rename(original, path);
     const hash = createHash('sha256');
     await pipeline(
-      watched(relabelled(original, offer.version), (chunk) => hash.update(chunk)),
+      watched(relabelled(original, offer.version, offer.archs), (chunk) => hash.update(chunk)),
       createWriteStream(wheel, { highWaterMark: 4 << 20 }),
     );
     await writeFile(digest, hash.digest('hex'));
