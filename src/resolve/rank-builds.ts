@@ -44,6 +44,9 @@ export function rankBuilds(builds: readonly Build[], problem: Problem, matrix: M
   const { keep, hints, date } = problem;
   const places = timeline(matrix);
   const torchHint = hints.find((hint) => hint.subject === 'torch');
+  // A version from a bug report or a flag is what the user runs, so staying near it comes before avoiding a trap.
+  const usersOwn = hints.filter(({ origin }) => !origin.file);
+  const fromFiles = hints.filter(({ origin }) => origin.file);
   const hintedMinors = torchHint
     ? [...places].filter(([torch]) => accepts(torchHint, torch)).map(([, { minor }]) => minor)
     : [];
@@ -61,8 +64,9 @@ export function rankBuilds(builds: readonly Build[], problem: Problem, matrix: M
     const distance = hintedMinors.length ? Math.min(...hintedMinors.map((each) => Math.abs(each - minor))) : 0;
     return [
       build.torch !== keep?.torch || build.cuda !== keep.cuda,
+      ...usersOwn.map((hint) => !suits(hint, build)),
       mayTrap && hasTrap(build, problem, matrix),
-      ...hints.map((hint) => !suits(hint, build)),
+      ...fromFiles.map((hint) => !suits(hint, build)),
       tooNew,
       distance,
       tooNew ? minor : 0,
