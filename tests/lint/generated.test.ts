@@ -45,8 +45,9 @@ const PROJECTS = [
 it('finds nothing in what generate writes that generate did not say itself', async () => {
   const folders = [...PROJECTS.map((files) => folderWith(files)), join(ROOT, 'examples/cuda-extension')];
   let plans = 0;
-  const property = fc.asyncProperty(anyOptions, fc.constantFrom(...folders), async (options, dir) => {
-    const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  const anyDay = fc.constantFrom(undefined, '2020-03-02', '2022-12-06', '2025-03-01');
+  const property = fc.asyncProperty(anyOptions, anyDay, fc.constantFrom(...folders), async (options, asOf, dir) => {
+    const given = Object.fromEntries(Object.entries({ ...options, asOf }).filter(([, value]) => value !== undefined));
     const { plan, dockerfile, findings: told } = await generate({ ...given, dir, output: '-' });
     if (!plan) return;
     plans++;

@@ -1,12 +1,13 @@
 import { findPackage } from '../../matrix/packages.js';
 import { appliesTo } from '../../model/dependencies.js';
-import { joinSpecifiers, overlaps } from '../../model/specifier.js';
+import { joinSpecifiers, overlaps, pinnedVersion } from '../../model/specifier.js';
 import { cudaOfTag, majorOf, minorOf } from '../../model/version.js';
 import { describeTorch } from '../../rules/rule.js';
 import { doubtOf } from '../checks/compilation.js';
 import { observedTorch } from '../checks/torch.js';
 import type { Call } from '../shell/call.js';
 import { report, type Stage } from '../stage.js';
+import { lastDayOf, numpyBoundOn } from './cutoff.js';
 import { buildFolder } from './folder-build.js';
 import type { Item, Order } from './order.js';
 import { buildPackage } from './package-build.js';
@@ -49,8 +50,9 @@ function bounded(item: Item, { items, constraints }: Order): Item {
   return { ...item, specifier: joinSpecifiers(...bounds.map(({ specifier }) => specifier)) };
 }
 
-function hasWheel({ url, index }: Item, pages: readonly string[], { findsWheels }: Order): boolean {
-  return findsWheels || (!url && (pages.length > 0 || index !== undefined));
+function hasWheel({ name, url, index }: Item, pages: readonly string[], { findsWheels, onlyBinary }: Order): boolean {
+  const mustBeWheel = onlyBinary?.some((each) => each === name || each === ':all:');
+  return findsWheels || (!url && (mustBeWheel || pages.length > 0 || index !== undefined));
 }
 
 function build(item: Item, pages: readonly string[], order: Order, stage: Stage): void {
@@ -76,17 +78,36 @@ function withNumpy(order: Order, stage: Stage): Item[] {
   const brought = brings
     ? [{ name: 'numpy', specifier: '', extras: [], line: vision.line, origin: vision.origin }]
     : [];
-  return [...brought, ...order.items].map((item) => (item.name === 'numpy' ? bounded(item, order) : item));
+  return [...brought, ...order.items].map((item) =>
+    item.name === 'numpy' ? dated(bounded(item, order), order, stage) : item,
+  );
+}
+
+function dated(numpy: Item, order: Order, { build: { matrix } }: Stage): Item {
+  const bound = numpyBoundOn(lastDayOf('numpy', order), matrix);
+  const narrows = bound && !pinnedVersion(numpy.specifier) && overlaps(numpy.specifier, bound);
+  return narrows ? { ...numpy, specifier: joinSpecifiers(numpy.specifier, bound) } : numpy;
+}
+
+/** The order as it applies to the stage's Python and platform, less the packages that it leaves alone. */
+function applying(order: Order, stage: Stage): Order {
+  const kept = (items: readonly Item[]): Item[] =>
+    items.filter((item) => applies(item, stage) && !order.excluded?.includes(item.name));
+  return { ...order, items: kept(order.items), constraints: kept(order.constraints) };
+}
+
+/** What an order asks for, whether or not it is installed already. */
+export function itemsOf(order: Order, stage: Stage): Item[] {
+  return withNumpy(applying(order, stage), stage).filter(({ name }) => !order.excluded?.includes(name));
 }
 
 /** Follows one run of an installer: what it compiles, and which torch it leaves. */
 export function install(given: Order, stage: Stage): void {
-  const applying = (items: readonly Item[]): Item[] => items.filter((item) => applies(item, stage));
-  const order = { ...given, items: applying(given.items), constraints: applying(given.constraints) };
+  const order = applying(given, stage);
   const isPage = (index: Index): boolean =>
     index.option !== 'trusted-host' && /^(no torch|unknown)$/.test(shelfOf(index, stage.build.matrix).holds);
   const pages = order.indexes.filter(isPage).map(({ url }) => url);
-  const items = withNumpy(order, stage).filter((item) => item.path || !isSatisfied(item, order, stage));
+  const items = itemsOf(given, stage).filter((item) => item.path || !isSatisfied(item, order, stage));
   // pip builds every wheel before it installs any, so they meet the torch that was there before.
   const hadTorch = stage.python.torch && !stage.python.torch.isElsewhere;
   if (!hadTorch) installTorch(order, stage);

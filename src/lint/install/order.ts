@@ -22,6 +22,12 @@ export interface Order {
   /** Even what is installed already. */
   reinstalls?: boolean;
   skipsDependencies?: boolean;
+  /** The last day whose uploads are taken, and the packages with a day of their own; false for none. */
+  cutoff?: { date: string | false; exceptions: Readonly<Record<string, string | false>> };
+  /** Packages that are left alone, whatever asks for them. */
+  excluded?: readonly string[];
+  /** Packages that may only come as wheels; `:all:` stands for every one. */
+  onlyBinary?: readonly string[];
   /** The tool looks up each package's own page of wheels, as OpenMMLab's mim does. */
   findsWheels?: boolean;
 }

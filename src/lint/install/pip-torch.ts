@@ -4,27 +4,36 @@ import { unique } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
 import { pinnedVersion, withoutLocalTags } from '../../model/specifier.js';
 import { listOf } from '../../model/text.js';
-import { compareVersions, cudaOfTag, satisfies, sortVersions, withoutLocalTag } from '../../model/version.js';
+import {
+  compareVersions,
+  cudaOfTag,
+  satisfies,
+  sortVersions,
+  tagOfCuda,
+  withoutLocalTag,
+} from '../../model/version.js';
 import { describeTorch } from '../../rules/rule.js';
 import { doubtOf } from '../checks/compilation.js';
 import { setTorch } from '../checks/torch.js';
 import { report, type Stage, type Torch } from '../stage.js';
+import { lastDayOf, wasOut } from './cutoff.js';
 import { describeItem, type Order } from './order.js';
-import { fitsSystem, type Offer, offersOf, PYPI, type Shelf, shelfOf } from './shelves.js';
+import { fitsSystem, type Index, mirrorOf, type Offer, offersOf, PYPI, type Shelf, shelfOf } from './shelves.js';
 import { allows, cudaAskedBy, type Demand, demandOf, isPinned, stays } from './torch-demand.js';
 
-type Choice = Omit<Torch, 'line' | 'from'> & { findings?: Finding[] };
+type Choice = Omit<Torch, 'line' | 'from'> & { findings?: Finding[]; isTagged?: boolean };
 
-function shelvesOf({ indexes, takesFirstIndex }: Order, { item }: Demand, matrix: Matrix): Shelf[] {
+function shelvesOf({ indexes, takesFirstIndex }: Order, { item, specifier }: Demand, matrix: Matrix): Shelf[] {
+  const shelfFor = (index: Index): Shelf => {
+    const shelf = shelfOf(index, matrix);
+    return (shelf.holds !== 'own' && mirrorOf(index, cudaAskedBy(specifier))) || shelf;
+  };
   if (item.index) return [shelfOf({ ...item.index, option: 'index-url' }, matrix)];
   const main = indexes.findLast(({ option }) => option === 'index-url');
   const others = indexes.filter(({ option }) => option === 'extra-index-url' || option === 'find-links');
   const first =
-    takesFirstIndex &&
-    others.find((each) => each.option === 'extra-index-url' && shelfOf(each, matrix).holds !== 'no torch');
-  const shelves = first
-    ? [shelfOf(first, matrix)]
-    : [main ? shelfOf(main, matrix) : PYPI, ...others.map((each) => shelfOf(each, matrix))];
+    takesFirstIndex && others.find((each) => each.option === 'extra-index-url' && shelfFor(each).holds !== 'no torch');
+  const shelves = first ? [shelfFor(first)] : [main ? shelfFor(main) : PYPI, ...others.map(shelfFor)];
   return shelves.filter(({ holds }) => holds !== 'no torch');
 }
 
@@ -104,7 +113,10 @@ function choose(demand: Demand, order: Order, stage: Stage): Choice {
     (offer) => allows(demand, offer.version) && (cuda === undefined || (offer.isTagged && offer.cuda === cuda)),
   );
   const fitting = allowed.filter((offer) => fitsSystem(offer, stage.python.version, stage.os, matrix));
-  const pool = fitting.length ? fitting : allowed;
+  const day = lastDayOf('torch', order);
+  const usable = fitting.length ? fitting : allowed;
+  const inTime = usable.filter((offer) => wasOut(offer.version, day, matrix));
+  const pool = inTime.length ? inTime : usable;
   const newest = sortVersions(pool.map((offer) => offer.version)).at(-1);
   const ofNewest = pool.filter((offer) => offer.version === newest);
   const best = ofNewest.some((offer) => offer.isTagged) ? ofNewest.filter((offer) => offer.isTagged) : ofNewest;
@@ -122,7 +134,10 @@ function choose(demand: Demand, order: Order, stage: Stage): Choice {
   return {
     version: offer.version,
     cuda: offer.cuda,
-    why: isPlain ? undefined : `It is what ${asked} gives${isOpen ? ` as of ${matrix.asOf}` : ''}.`,
+    isTagged: offer.isTagged,
+    why: isPlain
+      ? undefined
+      : `It is what ${asked} gives${isOpen ? ` as of ${inTime.length && day && day < matrix.asOf ? day : matrix.asOf}` : ''}.`,
     doubt: isOpen ? whyUnsure(stage) : undefined,
     findings: bypassed(offer, shelves),
   };
@@ -139,6 +154,14 @@ function replacement(before: Torch | undefined, after: Choice, { item }: Demand)
   return [{ code: 'torch-replaced', severity: 'warning', message, fix }];
 }
 
+/** The version, with its local tag, that an order resolves torch to in an empty environment, where that is sure. */
+export function resolvedTorch(order: Order, stage: Stage): string | undefined {
+  const demand = demandOf(order, stage);
+  const { version, cuda, isTagged, doubt } = demand ? choose(demand, order, stage) : {};
+  if (!version || isTagged === undefined || doubt) return undefined;
+  return isTagged ? `${version}+${cuda ? tagOfCuda(cuda) : 'cpu'}` : version;
+}
+
 /** Works out which torch an order leaves installed, as pip's resolver would. */
 export function installTorch(order: Order, stage: Stage): void {
   const demand = demandOf(order, stage);
@@ -151,7 +174,7 @@ export function installTorch(order: Order, stage: Stage): void {
     setTorch(stage, { line, from: 'pip', why: 'It is installed under a condition that could not be worked out.' });
     return;
   }
-  const { findings = [], ...choice } = choose(demand, order, stage);
+  const { findings = [], isTagged: _, ...choice } = choose(demand, order, stage);
   if (before && !before.isElsewhere && demand.item.name !== 'torch' && choice.version === before.version) return;
   const doubt = doubtOf(order.call) ?? choice.doubt;
   report(stage, line, [...findings, ...replacement(before, choice, demand)], { doubt });

@@ -29,14 +29,26 @@ export const PYPI: Shelf = { holds: 'pypi', url: 'PyPI' };
 
 const bare = (url: string): string => url.replace(/^\w+:\/\/([^/@]*@)?/, '').replace(/\/+$/, '');
 
+/** The CUDA version of the variant that a URL ends in; null for the CPU's. */
+function variantIn(url: string): string | null | undefined {
+  const [, variant] = /\/(cu\d+|cpu)(?:\/torch(?:_\w+\.html)?|\/\+?simple)?$/.exec(url) ?? [];
+  return variant ? (cudaOfTag(variant) ?? null) : undefined;
+}
+
+/** Other projects name their folders by CUDA too, so one counts as a mirror only where torch is asked for by that tag. */
+export function mirrorOf({ url: given }: Index, asked: string | null | undefined): Shelf | undefined {
+  const url = bare(given);
+  const isMirror = asked !== undefined && isKnown(url) && variantIn(url) === asked && !/nightly|\/test\//.test(url);
+  return isMirror ? { holds: 'one variant', url, cuda: asked } : undefined;
+}
+
 export function shelfOf({ option, url: given }: Index, matrix: Matrix): Shelf {
   const url = bare(given);
   if (!isKnown(url)) return { holds: 'unknown', url };
-  const [, variant] = /\/(cu\d+|cpu)(?:\/torch(?:_\w+\.html)?|\/\+?simple)?$/.exec(url) ?? [];
+  if (/\/(cu\d+|cpu)\/torch(vision|audio)$/.test(url)) return { holds: 'no torch', url };
   if (/pytorch/i.test(url.replace(/\/torch-.*/, '')) && !/pytorch(3d|-geometric)/.test(url)) {
-    const cuda = variant && (cudaOfTag(variant) ?? null);
-    if (cuda !== undefined && cuda !== '')
-      return { holds: /nightly|\/test\//.test(url) ? 'previews' : 'one variant', url, cuda };
+    const cuda = variantIn(url);
+    if (cuda !== undefined) return { holds: /nightly|\/test\//.test(url) ? 'previews' : 'one variant', url, cuda };
     if (/\/(whl|pytorch-wheels)(\/lts\/[\d.]+)?(\/torch|\/torch_(stable|lts)\.html)?$/.test(url))
       return { holds: 'every variant', url };
     return { holds: 'unknown', url };

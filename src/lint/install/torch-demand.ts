@@ -30,7 +30,9 @@ function torchesFor(item: Item, matrix: Matrix): string[] {
   return released.length ? released : unique([...allowed, ...(pins.length ? torchesReleasedWith(matrix, item) : [])]);
 }
 
-export function demandOf({ items, constraints, skipsDependencies, upgrades }: Order, stage: Stage): Demand | undefined {
+export function demandOf(order: Order, stage: Stage): Demand | undefined {
+  const { items, constraints, skipsDependencies, upgrades, excluded } = order;
+  if (excluded?.includes('torch')) return undefined;
   const named = items.filter(({ name }) => name === 'torch');
   const isNew = ({ name, specifier }: Item): boolean =>
     upgrades || specifier !== '' || !stage.python.packages.has(name);

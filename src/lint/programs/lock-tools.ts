@@ -11,7 +11,7 @@ import { folderItem } from './pip.js';
 
 /** The options of uv and Poetry that take a value. */
 export const VALUED = `--extra --extras -E --group --with --python -p --project --directory --package --prune
-  --no-emit-package --index-strategy --torch-backend -o --output-file --output -f --format`;
+  --no-emit-package --index-strategy --torch-backend --exclude-newer --exclude-newer-package -o --output-file --output -f --format`;
 
 function folderOf(call: Call): string {
   return pathIn(call.cwd, parseArguments(call.args, VALUED).values('--project', '--directory')[0] ?? '.');

@@ -7,7 +7,7 @@ import { install } from '../install/install.js';
 import { addRequirementsFile, itemOf } from '../install/manifests.js';
 import type { Item, Order } from '../install/order.js';
 import { addProject } from '../install/project.js';
-import type { Call } from '../shell/call.js';
+import { type Call, parseArguments } from '../shell/call.js';
 import { pathIn } from '../shell/shell.js';
 import { notChecked, type Stage } from '../stage.js';
 import { isKnown, UNKNOWN } from '../syntax/variables.js';
@@ -86,6 +86,10 @@ export function orderOf(args: readonly string[], call: Call, stage: Stage): Orde
     upgrades: reinstalls || has('upgrade') || args.some((each) => /^-[qv]*U/.test(each)),
     reinstalls,
     skipsDependencies: has('no-deps', 'no-dependencies'),
+    onlyBinary: parseArguments(args, '--only-binary')
+      .values('--only-binary')
+      .flatMap((list) => list.split(','))
+      .map(normalizeName),
   };
   for (const name of parsed.constraintFiles) addRequirementsFile(order, name, stage, true);
   for (const name of parsed.requirementFiles) {

@@ -35,8 +35,30 @@ function tr({ args: [first = '', second = ''], input }: Call): string {
   return isKnown(input) && from.length === 1 && to.length <= 1 ? input.replaceAll(from, to) : UNKNOWN;
 }
 
-/** Only `s/TEXT/TEXT/` with no pattern but an escaped dot. */
+/** Only a pattern for plain text, perhaps at the start or the end of a line, or for a blank line. */
+function lineTest(pattern: string): ((line: string) => boolean) | undefined {
+  if (/^\^(\\s|\[\[:space:\]\])\*\$$/.test(pattern)) return (line) => line.trim() === '';
+  return /^\^?[\w #:=-]*\$?$/.test(pattern) ? (line) => new RegExp(pattern).test(line) : undefined;
+}
+
+/** `sed -n /FIRST/,/LAST/p`. */
+function linesBetween(first: string, last: string, input: string): string {
+  const [starts, ends] = [first, last].map(lineTest);
+  if (!starts || !ends) return UNKNOWN;
+  let text = '';
+  let isInside = false;
+  for (const line of input.replace(/\n$/, '').split('\n')) {
+    if (!isInside && !starts(line)) continue;
+    text += `${line}\n`;
+    isInside = !isInside || !ends(line);
+  }
+  return text;
+}
+
+/** Only a range of lines, and `s/TEXT/TEXT/` with no pattern but an escaped dot. */
 function sed({ args, input }: Call): string {
+  const [, first, last] = /^-n \/([^/]+)\/,\/([^/]+)\/p$/.exec(args.join(' ')) ?? [];
+  if (first && last && isKnown(input)) return linesBetween(first, last, input);
   const [, from, to = '', everywhere] =
     /^s\/((?:\\\.|\[\.\]|[\w-])+)\/([\w.-]*)\/(g?)$/.exec(args.join(' ').replace(/^-e /, '')) ?? [];
   return from && isKnown(input) ? eachLine(input, (line) => line.replace(new RegExp(from, everywhere), to)) : UNKNOWN;
