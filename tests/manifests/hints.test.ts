@@ -71,11 +71,7 @@ describe("the project's date", () => {
     const folder = folderWith();
     commit(folder, 'requirements.txt', '2020-06-18T23:30:00-07:00');
     commit(folder, 'README.md', '2025-01-01T00:00:00Z');
-    const { date, findings } = await readProject(folder, {}, builtinMatrix);
-    expect(date).toBe('2020-06-19');
-    expect(findings).toMatchObject([
-      { code: 'unpinned-dependencies', fix: expect.stringContaining('--as-of 2020-06-19') },
-    ]);
+    expect(await readProject(folder, {}, builtinMatrix)).toMatchObject({ date: '2020-06-19', findings: [] });
   });
 
   it('is unknown without history, and says so where the history is broken', async () => {
@@ -83,12 +79,14 @@ describe("the project's date", () => {
     expect((await read({ '.git': 'gitdir: gone' })).findings).toMatchObject([{ code: 'project-date-unknown' }]);
   });
 
-  it('holds unpinned dependencies only with --as-of', async () => {
+  it('is what --as-of says, for torch and for unpinned dependencies', async () => {
     const files = { 'requirements.txt': 'torch\ntqdm' };
-    const { torch, commands, installs } = await plan(files, { asOf: '2022-08-22' });
+    const { torch, installs } = await plan(files, { asOf: '2022-08-22' });
     expect(torch?.version).toBe('1.12.1');
-    expect(commands).toContainEqual(expect.stringContaining('--exclude-newer 2022-08-22T23:59:59Z'));
-    expect(installs.at(-1)).toBe('pip install --constraint /tmp/as-of.txt -r requirements.txt');
+    expect(installs).toEqual([
+      expect.stringMatching(/^\(pip install --exclude-newer 2022-08-22 --reinstall .* -r requirements\.txt /),
+      'pip install -r requirements.txt -r /tmp/requirements.txt torch',
+    ]);
     await expect(read(files, { asOf: '2022-02-30' })).rejects.toThrow('--as-of 2022-02-30: expected a date');
   });
 });

@@ -22,7 +22,7 @@ describe('pins that imply a torch', () => {
 
   it("takes the xformers that goes with the chosen torch, from that build's index", async () => {
     const { installs } = await plan(listing('torch==2.1.2+cu118', 'xformers'));
-    expect(installs[0]).toBe(
+    expect(installs.find((command) => command.includes('xformers'))).toBe(
       'pip install --no-deps xformers==0.0.23.post1 --index-url https://download.pytorch.org/whl/cu118',
     );
   });
@@ -90,9 +90,9 @@ describe('packages that compile', () => {
     });
     expect(project?.needsNvcc).toBe(true);
     expect(installs).toEqual([
-      'pip install ninja packaging psutil',
+      'pip install ninja packaging psutil numpy',
       "MAX_JOBS=4 FLASH_ATTN_CUDA_ARCHS='80;90' pip install --no-build-isolation --no-deps flash-attn",
-      'pip install -r requirements.txt',
+      'pip install -r requirements.txt ninja packaging psutil',
     ]);
     expect(commands).toContainEqual(expect.stringMatching(/grep -q 'sm_8\[0-9\].*grep -q 'sm_90/));
   });
@@ -172,17 +172,13 @@ describe('names and libraries', () => {
 
   it.each([
     [['torch==1.10.2', 'tensorboard'], 'setuptools<=59.5.0'],
-    [['torch==2.5.1', 'openai-whisper'], 'setuptools<82'],
-    [['pytorch-lightning==1.7.2'], 'pip<24.1'],
-    [['torch==2.5.1', 'opencv-python==4.8.0.76'], 'numpy<2'],
+    [['torch==2.1.2', 'mmdet', 'mmcv'], 'mmcv<2.2'],
   ])('holds what %j needs and does not declare', async (lines, hold) => {
     expect((await plan(listing(...lines))).holds).toContain(hold);
   });
 
-  it("holds nothing that torch's own bound or a pin already settles", async () => {
-    expect((await plan(listing('torch==2.0.1', 'openai-whisper', 'transformers==4.40.0'))).holds).not.toMatch(
-      /<82|transformers/,
-    );
+  it('holds nothing that a pin already settles', async () => {
+    expect((await plan(listing('torch==2.1.2', 'mmdet', 'mmcv==2.1.0'))).holds).toMatch(/^(?!.*mmcv).*torch==2\.1\.2/);
   });
 });
 

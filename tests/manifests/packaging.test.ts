@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { poetryRange } from '../../src/project/manifests/poetry.js';
+import { RELEASED_HOLDS } from '../support/projects.js';
 import { boundsOn, plan, read, requirementsOf } from './support.js';
 
 describe('setup.py and setup.cfg', () => {
@@ -80,7 +81,7 @@ describe('pyproject.toml', () => {
       'env/SE3Ops/setup.py': 'from setuptools import setup\nsetup(name="se3-ops")',
       'a.py': 'import robot_envs',
     });
-    expect(installs).toEqual(['pip install --no-deps --no-build-isolation -e ./env/SE3Ops']);
+    expect(installs).toEqual(['pip install --no-build-isolation --no-deps -e ./env/SE3Ops']);
   });
 
   it('takes Python from .python-version', async () => {
@@ -205,7 +206,7 @@ scipy = [{ version = "<=1.6", python = "<3.9" }, { version = "^1.9", python = ">
       }),
     };
     expect(boundsOn('torch', (await read(files)).constraints)).toEqual(['==1.7.1']);
-    const { python, installs, holds } = await plan(files);
+    const { python, installs, holds } = await plan(files, { matrix: RELEASED_HOLDS });
     expect([python, installs]).toEqual([
       '3.7',
       ['pip install --no-deps tensorboard==2.0.1 protobuf', "pip install 'six>=1.16'"],

@@ -107,7 +107,7 @@ describe('requirements files', () => {
       'requirements.txt': `torch==2.2.2 \\\n  ${hash}\nsix==1.16.0 \\\n  ${hash}\n`,
       'a.py': 'import tqdm',
     };
-    expect((await plan(files)).installs).toEqual(['pip install -r requirements.txt', 'pip install tqdm']);
+    expect((await plan(files)).installs).toEqual(['pip install --no-deps -r requirements.txt', 'pip install tqdm']);
     expect((await plan(files, { torch: '2.3' })).codes).toContain('hashes-not-checked');
   });
 
@@ -133,14 +133,15 @@ describe('requirements files', () => {
       'libs/util/setup.py':
         'from setuptools import setup\nsetup(name="util", install_requires=["six"], extras_require={"plots": ["seaborn"], "dev": ["black"]})',
     });
-    expect(installs).toEqual(['pip install six seaborn', 'pip install --no-deps --no-build-isolation -e ./libs/util']);
+    expect(installs).toEqual(['pip install six seaborn', 'pip install --no-build-isolation --no-deps -e ./libs/util']);
   });
 
   it('keeps an editable repository where the last stage finds it', async () => {
-    const { installs, buildApt } = await plan({
+    const { installs, commands, buildApt } = await plan({
       'requirements.txt': 'torch==2.2.2+cu121\n-e git+https://example.com/a/b.git',
     });
-    expect(installs[0]).toContain("--src /opt/venv/src -e 'git+https://example.com/a/b.git#egg=b'");
+    expect(commands).toContain('git clone --quiet -- https://example.com/a/b.git /opt/venv/src/b');
+    expect(installs.at(-1)).toBe('pip install --no-deps --config-settings editable_mode=compat -e /opt/venv/src/b');
     expect(buildApt).toContain('git');
   });
 
@@ -157,14 +158,14 @@ describe('requirements files', () => {
       'vendor/b-1.0-py3-none-any.whl': '',
     };
     const { installs, copies } = await plan(files);
-    expect(installs).toEqual(['pip install --find-links wheels ops ./vendor/b-1.0-py3-none-any.whl']);
+    expect(installs).toEqual(['pip install ops ./vendor/b-1.0-py3-none-any.whl --find-links wheels']);
     expect(copies).toEqual(['wheels', 'vendor/b-1.0-py3-none-any.whl']);
   });
 
   it("does not look on PyPI for the project's own packages", async () => {
     const setup = 'from setuptools import setup\nsetup(name="demo")';
     const { installs } = await plan({ 'requirements.txt': 'demo==1.0\nlost_ops==0.0.0\nsix', 'setup.py': setup });
-    expect(installs).toEqual(['pip install six', 'pip install --no-deps --no-build-isolation -e .']);
+    expect(installs).toEqual(['pip install six', 'pip install --no-build-isolation --no-deps -e .']);
   });
 
   it('looks in other folders only where the root has no list', async () => {

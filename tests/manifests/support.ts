@@ -1,14 +1,18 @@
+import { loadMatrix } from '../../src/host/matrix.js';
 import { builtinMatrix } from '../../src/matrix/builtin.js';
 import type { Subject } from '../../src/model/constraint.js';
 import { formatRequirement } from '../../src/model/dependencies.js';
-import { PHASES } from '../../src/model/installation.js';
 import type { Project, ProjectOptions } from '../../src/model/project.js';
 import type { Options } from '../../src/model/request.js';
+import { PHASES } from '../../src/model/step.js';
 import { readProject } from '../../src/project/read-project.js';
+import { commandsOf } from '../../src/render/actions.js';
 import { resolve } from '../../src/resolve/resolve.js';
 import { folderWith } from '../support/cli.js';
 
 export type Files = Record<string, string | Uint8Array>;
+
+const TUNING = /\buv (?=pip )| --prefer-binary| --only-binary \S+| --find-links \S+\/torch(vision|audio)\//g;
 
 export function read(files: Files, options: ProjectOptions = {}) {
   return readProject(folderWith(files), options, builtinMatrix);
@@ -23,12 +27,13 @@ export function boundsOn(subject: Subject, all: Project['hints']) {
 }
 
 /** Resolves a project, by default for an A100. */
-export async function plan(files: Files, options: Options = {}) {
-  const project = await read(files, options);
-  const resolution = resolve({ options: { gpu: ['A100'], ...options }, project }, builtinMatrix);
+export async function plan(files: Files, { matrix: overlay, ...options }: Options & { matrix?: string } = {}) {
+  const matrix = await loadMatrix(overlay);
+  const project = await readProject(folderWith(files), options, matrix);
+  const resolution = resolve({ options: { gpu: ['A100'], ...options }, project }, matrix);
   const recipe = resolution.plan?.recipe;
   const steps = PHASES.flatMap((phase) => recipe?.steps.filter((step) => step.phase === phase) ?? []);
-  const commands = steps.flatMap(({ run }) => run.map(({ shell }) => shell));
+  const commands = steps.flatMap(({ actions }) => actions.flatMap(commandsOf).map(({ shell }) => shell));
   const holdsAt = commands.findIndex((command) => command.includes('> /opt/venv/constraints.txt'));
   return {
     ...resolution,
@@ -36,11 +41,11 @@ export async function plan(files: Files, options: Options = {}) {
     python: resolution.plan?.python,
     commands,
     holds: commands[holdsAt] ?? '',
-    /** What pip is asked for once torch is held, without the options that only tune it. */
+    /** What uv or pip is asked for once torch is held, as pip would be, without the options that only tune it. */
     installs: commands
       .slice(holdsAt + 1)
       .filter((command) => /\bpip install/.test(command) && !command.includes('--constraint /opt'))
-      .map((command) => command.replace(/PIP_BUILD_CONSTRAINT=\S+ | --prefer-binary/g, '')),
+      .map((command) => command.replace(TUNING, '')),
     copies: recipe?.steps.flatMap(({ copy = [] }) => copy) ?? [],
     apt: (recipe?.runtime ?? recipe?.build)?.packages ?? [],
     buildApt: recipe?.build.packages ?? [],

@@ -41,7 +41,7 @@ describe('torch is installed', () => {
     [
       "from pip's own index where PyPI serves the build",
       { torch: '2.2.2' },
-      "RUN pip install torch==2.2.2 torchvision==0.17.2 torchaudio==2.2.2 'numpy<2'\n",
+      "RUN uv pip install torch==2.2.2 torchvision==0.17.2 torchaudio==2.2.2 'numpy<2'\n",
     ],
     [
       'beside PyPI where it has a local tag',
@@ -56,7 +56,7 @@ describe('torch is installed', () => {
     [
       'with an old torchaudio from PyPI',
       { torch: '1.8.1+cu111' },
-      `RUN pip install torch==1.8.1+cu111 torchvision==0.9.1+cu111 torchaudio==0.8.1 'numpy<2' --extra`,
+      `RUN uv pip install torch==1.8.1+cu111 torchvision==0.9.1+cu111 torchaudio==0.8.1 'numpy<2' --extra`,
     ],
     [
       'as a CPU wheel',
@@ -71,6 +71,18 @@ describe('torch is installed', () => {
 });
 
 describe('known traps', () => {
+  // pip before 19 crashes on a value that reads as true, and only Pythons before 3.8 come with such a pip.
+  it.each([
+    ['2.7', 'off'],
+    ['3.6', 'off'],
+    ['3.7', 'off'],
+    ['3.8', '1'],
+  ])("turns pip's cache off on Python %s with %s", (python, value) => {
+    expect(dockerfileFor({ torch: '1.4.0', python }).match(/PIP_NO_CACHE_DIR=\S+/g)).toEqual([
+      `PIP_NO_CACHE_DIR=${value}`,
+    ]);
+  });
+
   it('bounds setuptools and NumPy, and holds them with torch', () => {
     const text = dockerfileFor({ torch: '1.13.1' });
     expect(text).toContain("--upgrade pip 'setuptools<70' wheel");

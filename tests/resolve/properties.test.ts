@@ -20,7 +20,9 @@ function expectWorkable(plan, options) {
   const { version, cuda } = plan.torch;
   if (cuda === null) return expect(plan.image).toBe(`python:${plan.python}-slim-bookworm`);
   const tag = matrix.pytorchImages.find((row) => plan.image.endsWith(`:${row.tag}`));
-  const installs = plan.recipe.steps.some((step) => step.run.some(({ shell }) => /^pip install .*torch==/.test(shell)));
+  const installs = plan.recipe.steps.some((step) =>
+    step.actions.some(({ packages = [] }) => packages.some((each) => each.startsWith('torch=='))),
+  );
   const build = installs
     ? matrix.torchBuilds.find((row) => row.torch === version && row.cuda === cuda && row.platform === plan.platform)
     : tag;

@@ -97,12 +97,12 @@ describe('corrections', () => {
 
 describe('builds', () => {
   it.each([
-    ['a = os.getenv("FORCE_CUDA", "0") == "1"', 'FORCE_CUDA=1 pip install --no-build-isolation'],
-    ['a = os.environ.get("X_ALLOW_ERRORS", "1")\nb = os.getenv("X_SKIP_CUDA_BUILD")', '&& X_ALLOW_ERRORS=0 pip'],
-    ['a = os.getenv("X_EXT")\nif a == "True": pass', 'X_EXT=True pip'],
-    ['a = os.getenv("X_CUDA_ARCHITECTURES")', "X_CUDA_ARCHITECTURES='61;86' pip"],
+    ['a = os.getenv("FORCE_CUDA", "0") == "1"', 'FORCE_CUDA=1 uv pip install --no-build-isolation'],
+    ['a = os.environ.get("X_ALLOW_ERRORS", "1")\nb = os.getenv("X_SKIP_CUDA_BUILD")', '&& X_ALLOW_ERRORS=0 uv pip'],
+    ['a = os.getenv("X_EXT")\nif a == "True": pass', 'X_EXT=True uv pip'],
+    ['a = os.getenv("X_CUDA_ARCHITECTURES")', "X_CUDA_ARCHITECTURES='61;86' uv pip"],
     ['a = "--force_cuda" in sys.argv', 'python setup.py bdist_wheel --dist-dir /tmp/wheel --force_cuda'],
-    ['import setuptools_scm', 'SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 pip'],
+    ['import setuptools_scm', 'SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 uv pip'],
   ])('sets the switch in %j', (before, expected) => {
     expect(plan(root(before)).text('project')).toContain(expected);
   });
@@ -113,7 +113,7 @@ describe('builds', () => {
       archs: ['7.5'],
     });
     const flags = '-gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_75,code=compute_75';
-    expect(text('project')).toContain(`NVCC_APPEND_FLAGS='${flags}' pip`);
+    expect(text('project')).toContain(`NVCC_APPEND_FLAGS='${flags}' uv pip`);
     const nvcc = join(folder, 'cuda/bin/nvcc');
     chmodSync(nvcc, 0o755);
     run('sources', { CUDA_HOME: join(folder, 'cuda') });
@@ -126,7 +126,7 @@ describe('builds', () => {
     const pyproject = '[build-system]\nrequires = ["torch>=9", "numpy", "setuptools", "Ninja>=1.11", "pybind11"]';
     const folder = folderWith(root('', { 'pyproject.toml': pyproject }));
     expect(cudafit(['generate', folder, '--gpu', 'T4', '--torch', '2.2.2', '-o', '-']).stdout).toContain(
-      "RUN pip install 'ninja>=1.11' pybind11\n",
+      "RUN uv pip install 'ninja>=1.11' pybind11\n",
     );
   });
 
@@ -134,7 +134,7 @@ describe('builds', () => {
     const cpu = { torch: { version: '2.2.2', cuda: null }, archs: [] };
     const optional = plan(root('a = os.getenv("FORCE_CUDA") == "1"'), cpu);
     expect([optional.text('project'), optional.text('verify')]).toEqual([
-      expect.stringContaining('FORCE_CUDA=0 pip'),
+      expect.stringContaining('FORCE_CUDA=0 uv pip'),
       '',
     ]);
     const required = plan(root(''), cpu);

@@ -2,8 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { builtinMatrix } from '../../src/matrix/builtin.js';
 import { scanSources } from '../../src/project/sources/scan.js';
 import { readTree } from '../../src/project/tree.js';
+import { commandsOf } from '../../src/render/actions.js';
 import { script } from '../../src/render/syntax.js';
-import { planExtensions } from '../../src/resolve/install/extensions.js';
+import { planExtensions } from '../../src/steps/extensions.js';
 import { folderWith } from '../support/cli.js';
 
 export const KERNEL = '__global__ void fill(int *out) { *out = 1; }\n';
@@ -25,20 +26,26 @@ export function scan(files, options = {}) {
 
 export function plan(files, changes = {}, options = {}) {
   const { folder, sources } = scan(files, options);
-  const target = { torch: { version: '2.2.2', cuda: '12.1' }, python: '3.10', archs: ['6.1', '8.6'], ...changes };
+  const target = {
+    torch: { version: '2.2.2', cuda: '12.1' },
+    python: '3.10',
+    tool: 'uv',
+    archs: ['6.1', '8.6'],
+    ...changes,
+  };
   const installation = planExtensions({ sources, dependencies: {} }, target, builtinMatrix);
-  const commandsOf = (phase) =>
-    installation.steps.filter((step) => step.phase === phase).map((step) => script(step.run));
+  const scriptsOf = (phase) =>
+    installation.steps.filter((step) => step.phase === phase).map((step) => script(step.actions.flatMap(commandsOf)));
   return {
     ...installation,
     folder,
     text: (phase) =>
-      commandsOf(phase)
+      scriptsOf(phase)
         .join('\n')
         .replace(/ \\\n +/g, ' '),
     /** Runs a phase's steps in the project's folder, as the builder's shell would. */
     run(phase, env = {}) {
-      for (const command of commandsOf(phase)) {
+      for (const command of scriptsOf(phase)) {
         execFileSync('sh', ['-c', command], { cwd: folder, env: { ...process.env, ...env }, stdio: 'pipe' });
       }
     },
