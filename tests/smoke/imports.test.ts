@@ -163,6 +163,16 @@ for (const python of [PYTHON, 'python3']) {
       }
     });
 
+    it.each([
+      'import kit.net as net\nnet.model.eval()',
+      'from kit import net\nnet.model.eval()',
+      'from kit.net import *\nmodel.eval()',
+    ])('does not blame the image for what follows from a stop, as in %j', async (user) => {
+      const net = 'model = None\nmodel = open("weights.pt")';
+      const files = { 'main.py': 'import kit.net, user', 'kit/__init__.py': '', 'kit/net.py': net, 'user.py': user };
+      expect(await check(files)).toMatchObject({ complete: true, stops: [{ place: 'kit/net.py:2' }] });
+    });
+
     it('does not excuse a missing driver where there is a GPU', async () => {
       const files = { 'main.py': 'import util', 'util.py': 'raise ImportError("libcuda.so.1: cannot open")' };
       expect((await check(files, MAIN, { hasGpu: true })).failure?.type).toBe('ImportError');

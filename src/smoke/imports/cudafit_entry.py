@@ -34,8 +34,8 @@ class Check:
     def __init__(self, request: Dict[str, Any]) -> None:
         self.request = request
         self.entry = request["entry"]
-        self.root = os.getcwd()
-        self.owners = Owners(self.root)
+        self.owners = Owners(os.getcwd())
+        self.has_stopped = False
         # A copy of the descriptor, since imported code may redirect or close sys.stdout.
         self.output = os.fdopen(os.dup(1), "w")
 
@@ -54,10 +54,12 @@ class Check:
     def excuse(self, error: BaseException) -> bool:
         """Reports a stop, and runs the imports that it cut off. False for a real failure."""
         chain = chain_of(error)
-        if not any(isinstance(each, UnsetError) for each in chain):
+        # A name that is missing after a stop is most likely one that the stopped code would have defined.
+        if not (self.has_stopped and isinstance(chain[-1], NameError)):
             lack = lack_of(chain, self.owners, self.request["hasGpu"])
             if not lack:
                 return False
+            self.has_stopped = True
             stop = {"lacks": lack, "error": summary_of(chain[-1]), "timedOut": lack == "time"}
             place = place_of(chain, self.owners)
             self.send(event="stop", stop={**stop, "place": place} if place else stop)
@@ -71,6 +73,9 @@ class Check:
             if each.function == "<module>" and name and name not in sys.modules and self.owners.project_path(each.file):
                 module = sys.modules[name] = StoppedModule(name)
                 vars(module).update(each.frame.f_globals)
+                parent, _, child = name.rpartition(".")
+                if parent in sys.modules:
+                    setattr(sys.modules[parent], child, module)
                 stopped.append((each, module))
         for each, module in reversed(stopped):
             Script(each.file, vars(module), self.excuse).run_after(each.line)

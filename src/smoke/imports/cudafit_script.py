@@ -65,6 +65,8 @@ class Script:
         for node in self.tree.body:
             self.harmless.learn(node)
         self.any_may_be_unset = True
+        for stopped in [node for node in self.tree.body if node.lineno <= line][-1:]:
+            self.skip(stopped)
         self.run_block([node for node in self.tree.body if node.lineno > line and not is_main_guard(node)])
 
     def run_functions(self, names: Set[str]) -> None:
