@@ -21,6 +21,8 @@ const INSTALLED = {
   'paint/brush.py': 'from shapes import Square\n',
   'paint/lazy.py':
     'try:\n  import paint.brush\nexcept Exception as e:\n  raise RuntimeError("Failed to import") from e\n',
+  'paint/inks/__init__.py': 'from . import red\nimport paint.brush\n',
+  'paint/inks/red.py': 'shade = 1\n',
   'paint/settings.py': 'open("/no/such/settings")\n',
 };
 const WORK = 'open("worked", "w")\n';
@@ -96,6 +98,8 @@ for (const python of [PYTHON, 'python3']) {
       ['from shapes import (draw,\n  Square)', 'ImportError', 'from shapes import Square', []],
       ['import shapes.flat', 'ModuleNotFoundError', 'import shapes.flat', []],
       ['import shapes.round as r\nSIZE = r.width', 'AttributeError', 'import shapes.round; shapes.round.width', []],
+      ['from paint.inks.red import shade', 'ImportError', 'from paint.inks.red import shade', ['paint-tools']],
+      ['import paint.inks.red', 'ImportError', 'import paint.inks.red', ['paint-tools']],
       ['import paint.lazy', 'ImportError', 'import paint.lazy', ['paint-tools']],
       [
         'import shapes as s\nassert s.__version__ in (\n  "1.0",  # tested\n), "old"',

@@ -33,15 +33,20 @@ def variables_of(place: Frame) -> Dict[str, object]:
     return {**place.frame.f_globals, **place.frame.f_locals}
 
 
+def is_loaded(module: str) -> bool:
+    """A package that fails leaves behind those of its submodules that it had imported, so each parent is looked for."""
+    return not module or (module in sys.modules and is_loaded(module.rpartition(".")[0]))
+
+
 def failed_import(place: Frame) -> Optional[Tuple[str, str]]:
     """The module that an absolute import on this line could not finish with, and that import alone."""
     for node in statements_at(place):
         if isinstance(node, ast.Import):
             for alias in node.names:
-                if alias.name not in sys.modules:
+                if not is_loaded(alias.name):
                     return alias.name, f"import {alias.name}"
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            present = getattr(sys.modules.get(node.module), "__dict__", {})
+            present = getattr(sys.modules[node.module], "__dict__", {}) if is_loaded(node.module) else {}
             for alias in node.names:
                 if alias.name not in present:
                     return node.module, f"from {node.module} import {alias.name}"
