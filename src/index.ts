@@ -1,3 +1,4 @@
+export { type BuildOptions, type BuildResult, build } from './api/build.js';
 export { type DiagnoseOptions, diagnose } from './api/diagnose.js';
 export { type Generated, type GenerateOptions, generate } from './api/generate.js';
 export { type InspectOptions, inspect } from './api/inspect.js';

@@ -1,7 +1,7 @@
 import { relative, sep } from 'node:path';
 import { CONFIG_FILE, readSettings, type Settings } from '../host/config.js';
 import { GENERATED_MARK, isGenerated } from '../host/generated-file.js';
-import type { Plan } from '../model/plan.js';
+import { choiceOf, type Plan } from '../model/plan.js';
 import type { Choice } from '../model/request.js';
 
 /** What a generated Dockerfile's opening comment records. */
@@ -18,18 +18,11 @@ export function headerLines({ flags, config }: Header, plan: Plan, folder: strin
       ...settings,
       matrix: settings.matrix && (relative(folder, settings.matrix).replaceAll(sep, '/') || '.'),
     });
-  const choice: Choice = {
-    torch: plan.torch.version,
-    cuda: plan.torch.cuda,
-    python: plan.python,
-    image: plan.image,
-    asOf: plan.asOf,
-  };
   return [
     TITLE,
     ...(Object.keys(flags).length ? [`flags: ${portable(flags)}`] : []),
     ...(Object.keys(config).length ? [`${CONFIG_FILE}: ${portable(config)}`] : []),
-    `chosen: ${JSON.stringify(choice)}`,
+    `chosen: ${JSON.stringify(choiceOf(plan))}`,
   ];
 }
 

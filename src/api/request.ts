@@ -4,7 +4,7 @@ import { reasonOf } from '../host/files.js';
 import { loadMatrix } from '../host/matrix.js';
 import type { Matrix } from '../matrix/matrix.js';
 import { InputError } from '../model/errors.js';
-import type { Project } from '../model/project.js';
+import type { Finding } from '../model/finding.js';
 import { optionsOf, type Request } from '../model/request.js';
 import { asksForCpu } from '../resolve/versions-asked.js';
 
@@ -37,13 +37,26 @@ function layered(config: Settings, flags: Settings): Settings {
   });
 }
 
-async function projectIn(dir: string | undefined, settings: Settings, matrix: Matrix): Promise<Project | null> {
-  if (settings.project === false) return null;
-  const { looksLikeProject } = await import('../project/is-project.js');
+const NOT_READ: Finding = {
+  code: 'project-not-read',
+  severity: 'warning',
+  message: 'This folder holds Python files, but no manifest or repository, so it was not read as a project.',
+  fix: 'To have it read, name it: add "." to the command. --no-project says that it is none.',
+};
+
+async function projectIn(
+  dir: string | undefined,
+  settings: Settings,
+  matrix: Matrix,
+): Promise<Pick<Request, 'project' | 'remarks'>> {
+  if (settings.project === false) return { project: null };
+  const { holdsUnreadPython, looksLikeProject } = await import('../project/is-project.js');
   const { readProject } = await import('../project/read-project.js');
   // These options name parts of a project, so giving one says that this folder is a project.
   const namesParts = [settings.requirements, settings.extra, settings.extension].some((list) => list?.length);
-  return dir !== undefined || namesParts || looksLikeProject('.') ? readProject(dir ?? '.', settings, matrix) : null;
+  if (dir !== undefined || namesParts || looksLikeProject('.'))
+    return { project: await readProject(dir ?? '.', settings, matrix) };
+  return { project: null, remarks: holdsUnreadPython('.') ? [NOT_READ] : [] };
 }
 
 export interface Gathered {
@@ -71,7 +84,7 @@ export async function gather(
   const options = optionsOf(settings);
   const request: Request = {
     options,
-    project: await projectIn(dir, settings, matrix),
+    ...(await projectIn(dir, settings, matrix)),
     customization: config.customization,
     optionSources: Object.fromEntries(Object.keys(options).map((name) => [name, sourceOf(name)])),
     command: [
@@ -79,7 +92,7 @@ export async function gather(
       ...verb,
       ...(dir === undefined ? [] : [dir.startsWith('-') ? `./${dir}` : dir]),
       ...(flags.project === false ? ['--no-project'] : []),
-      ...(flags.pin && verb[0] === 'generate' ? ['--pin'] : []),
+      ...(flags.pin && verb[0] !== 'recommend' ? ['--pin'] : []),
       ...(flags.matrix ? ['--matrix', flags.matrix] : []),
     ],
     today: new Date().toISOString().slice(0, 10),

@@ -8,6 +8,10 @@ interface Entry {
 
 export const COMMANDS: ReadonlyMap<string, Entry> = new Map(
   Object.entries<Entry>({
+    build: {
+      summary: 'Build an image, prove that the project starts in it, and repair what fails',
+      load: () => import('./commands/build.js'),
+    },
     recommend: {
       summary: 'Choose the image, torch build, Python and arch list, and say why',
       load: () => import('./commands/recommend.js'),

@@ -1,6 +1,7 @@
 import { isError } from '../model/finding.js';
 import { describeGpu } from '../model/gpu.js';
 import { type Plan, type Resolution, withoutRecipe } from '../model/plan.js';
+import { sh } from '../model/shell.js';
 import { printable } from '../model/text.js';
 import { describeDriverNeeded } from '../resolve/driver-needed.js';
 import { EXIT } from './command.js';
@@ -23,7 +24,7 @@ export function jsonOf<T extends Resolution>(resolution: T): object {
 const describeBuild = ({ torch }: Plan): string =>
   `${torch.version}, ${torch.cuda ? `CUDA ${torch.cuda}` : 'CPU'} build`;
 
-function formatPlan(plan: Plan, paint: typeof colors): string {
+export function formatPlan(plan: Plan, paint = colors): string {
   const { reasons, driver, gpus } = plan;
   const rows: [label: string, value: string | false | undefined, why?: string][] = [
     [gpus.length > 1 ? 'GPUs' : 'GPU', `${gpus.map(describeGpu).join(', ') || 'none'} on ${plan.platform}`],
@@ -63,4 +64,9 @@ export function formatResolution(resolution: Resolution, paint = colors): string
     formatFindings(resolution.findings, paint),
     formatAlternatives(resolution, paint),
   );
+}
+
+export function runCommandOf({ torch }: Plan, image: string): string {
+  // DataLoader workers pass batches through /dev/shm, of which Docker gives 64 MB.
+  return sh`docker run --rm -it ${torch.cuda === null ? [] : ['--gpus', 'all']} --shm-size 8g ${image}`.shell;
 }

@@ -36,7 +36,7 @@ async function dispatch(argv: readonly string[], definition: CommandDefinition |
     .exitOverride()
     .configureOutput({ writeOut: stdout.write, writeErr: stderr.write, outputError: () => {} })
     .helpCommand(false)
-    .addHelpText('after', '\nExample:\n  cudafit generate --gpu "RTX 3090"\n\nEach command has its own --help.');
+    .addHelpText('after', '\nExample:\n  cudafit build --gpu "RTX 3090"\n\nEach command has its own --help.');
   for (const [name, { summary }] of COMMANDS) {
     const command = program.command(name).description(summary);
     if (!definition || name !== argv[0]) continue;

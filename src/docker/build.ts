@@ -41,19 +41,27 @@ async function pullPrivateBases(link: Link, dockerfile: string, onProgress: Prog
 export async function build(
   link: Link,
   traits: EngineTraits,
-  { folder, dockerfile: path = join(folder, 'Dockerfile'), tag, network }: BuildRequest,
+  request: BuildRequest,
   onProgress: Progress,
 ): Promise<string | null> {
-  const text = readText(path);
+  const {
+    folder,
+    dockerfile: path = join(folder, 'Dockerfile'),
+    text = readText(path),
+    tag,
+    network,
+    platform,
+  } = request;
   await pullPrivateBases(link, text, onProgress);
   const options: Dockerode.ImageBuildOptions = {
     t: tag,
     forcerm: true,
+    ...(platform && { platform }),
     ...(network && { networkmode: network }),
     ...(usesBuildKit(traits) && { version: '2' }),
   };
   return withChannel(link, 'building', 'job', async (channel) => {
-    const { stream, dockerfile, packed } = packContext(folder, { path, text });
+    const { stream, dockerfile, packed } = packContext(folder, { path, text }, request);
     packed.catch((error: unknown) => channel.fail(error));
     const messages = await channel.wait(channel.docker.buildImage(stream, { ...options, dockerfile }));
     return followMessages(channel, messages, ({ stream: output = '' }) => {

@@ -4,7 +4,7 @@ import { readImage } from './containers.js';
 import { findEndpoints } from './endpoint.js';
 import type { Engine } from './engine.js';
 import type { EngineTraits } from './gpus.js';
-import { checked, describeImage } from './images.js';
+import { checked, describeImage, removeImage, tagImage } from './images.js';
 import { runContainer } from './run.js';
 
 async function greet(link: Link): Promise<EngineTraits> {
@@ -22,6 +22,9 @@ function engineOf(link: Link, traits: EngineTraits): Engine {
     pull: async (name, onProgress) => (await import('./pull.js')).pull(link, checked(name), onProgress),
     build: async (request, onProgress) =>
       (await import('./build.js')).build(link, traits, { ...request, tag: checked(request.tag) }, onProgress),
+    openShell: async (image, network) => (await import('./shell.js')).openShell(link, image, network),
+    tag: async (image, name) => tagImage(link, image, checked(name)),
+    removeImage: async (name, keepsLayers) => removeImage(link, name, keepsLayers),
     run: (request) => runContainer(link, traits, request),
   };
 }

@@ -22,7 +22,7 @@ async function remove(link: Link, name: string): Promise<void> {
   }
 }
 
-/** Makes a container with no network, mounts or privileges, and removes it however `use` ends. */
+/** Makes a container with no mounts or privileges, and by default no network, and removes it however `use` ends. */
 export async function withContainer<T>(
   link: Link,
   settings: Dockerode.ContainerCreateOptions,
@@ -33,8 +33,8 @@ export async function withContainer<T>(
   const uninterrupted = { endpoint: link.endpoint };
   const create = (docker: Dockerode): Promise<unknown> => {
     const HostConfig = {
-      ...settings.HostConfig,
       NetworkMode: 'none',
+      ...settings.HostConfig,
       CapDrop: ['ALL'],
       SecurityOpt: ['no-new-privileges'],
     };

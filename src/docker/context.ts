@@ -1,12 +1,13 @@
 import { createReadStream, existsSync, realpathSync } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import dockerignore from '@balena/dockerignore';
 import { type Pack, pack } from 'tar-stream';
 import { readText, reasonOf } from '../host/files.js';
 import { InputError } from '../model/errors.js';
+import type { BuildRequest } from './engine.js';
 
 const OUTSIDE_DOCKERFILE = '.cudafit.Dockerfile';
 
@@ -16,9 +17,9 @@ interface Filter {
   mayKeepBelow(folder: string): boolean;
 }
 
-function filterOf(folder: string, dockerfile: string): Filter {
+function filterOf(folder: string, dockerfile: string, ignore?: string): Filter {
   const file = [`${dockerfile}.dockerignore`, join(folder, '.dockerignore')].find(existsSync);
-  const text = file ? readText(file) : '';
+  const text = ignore ?? (file ? readText(file) : '');
   const matcher = dockerignore({ ignorecase: false }).add(text);
   const stems = [...text.matchAll(/^\s*!\s*(?:\.?\/)?([^*?[\\\n]*)/gm)].map(([, stem = '']) => stem.trim());
   return {
@@ -57,14 +58,23 @@ export interface Context {
 }
 
 /** The build context as a tar stream, without what .dockerignore names. */
-export function packContext(folder: string, dockerfile: { path: string; text: string }): Context {
-  const filter = filterOf(folder, dockerfile.path);
-  const inside = relative(realpathSync(folder), realpathSync(dockerfile.path)).replaceAll(sep, '/');
+export function packContext(
+  folder: string,
+  dockerfile: { path: string; text: string },
+  { files = {}, ignore }: Pick<BuildRequest, 'files' | 'ignore'> = {},
+): Context {
+  const listed = filterOf(folder, dockerfile.path, ignore);
+  const real = existsSync(dockerfile.path)
+    ? realpathSync(dockerfile.path)
+    : join(realpathSync(dirname(dockerfile.path)), basename(dockerfile.path));
+  const inside = relative(realpathSync(folder), real).replaceAll(sep, '/');
   const entry = inside.startsWith('../') || isAbsolute(inside) ? OUTSIDE_DOCKERFILE : inside;
   // `packed` reports errors, with the file's name.
   const archive = pack().on('error', () => {});
   const fill = async (): Promise<void> => {
-    if (entry !== inside || filter.ignores(entry)) archive.entry({ name: entry }, dockerfile.text);
+    const given = { ...files, [entry]: dockerfile.text };
+    const filter = { ...listed, ignores: (path: string) => Object.hasOwn(given, path) || listed.ignores(path) };
+    for (const [name, text] of Object.entries(given)) archive.entry({ name }, text);
     for (const name of (await readdir(folder)).sort()) await addEntry(archive, folder, name, filter);
     archive.finalize();
   };

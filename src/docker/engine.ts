@@ -24,6 +24,26 @@ export interface BuildRequest {
   dockerfile?: string;
   tag: string;
   network?: string;
+  platform?: string;
+  /** The Dockerfile's text, in place of what the file holds now. */
+  text?: string;
+  /** Files at the top of the context, by name, in place of the folder's own. */
+  files?: Readonly<Record<string, string>>;
+  /** The text of .dockerignore, where the folder has none yet. */
+  ignore?: string;
+}
+
+export interface Executed {
+  status: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** A running container to give commands to. */
+export interface ContainerShell {
+  execute(command: readonly string[], env?: Record<string, string>): Promise<Executed>;
+  /** Removes the container. */
+  close(): Promise<void>;
 }
 
 export interface RunRequest {
@@ -59,4 +79,9 @@ export interface Engine {
   build(request: BuildRequest, onProgress: Progress): Promise<string | null>;
   /** Runs a command with no network, mounts or privileges. */
   run(request: RunRequest): Promise<RunEnd>;
+  /** Unlike `run`, this container has the network that a build has. The caller must close it. */
+  openShell(image: string, network?: string): Promise<ContainerShell>;
+  tag(image: string, name: string): Promise<void>;
+  /** Removes a name or an id, unless the image is in use. Its layers go too, unless `keepsLayers` leaves them cached. */
+  removeImage(name: string, keepsLayers: boolean): Promise<void>;
 }

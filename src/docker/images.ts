@@ -1,7 +1,7 @@
 import { InputError, UnavailableError } from '../model/errors.js';
 import { parseImageName } from '../model/image-name.js';
 import { printable } from '../model/text.js';
-import { call, isMissing, type Link } from './channel.js';
+import { call, isMissing, type Link, Refusal } from './channel.js';
 import type { ImageInfo } from './engine.js';
 
 /** A name goes into the path of a request, so it must be no more than a name. */
@@ -28,5 +28,19 @@ export async function describeImage(link: Link, name: string): Promise<ImageInfo
   } catch (error) {
     if (isMissing(error)) return null;
     throw error;
+  }
+}
+
+export async function tagImage(link: Link, image: string, name: string): Promise<void> {
+  const [, repo = name, tag = 'latest'] = /^(.+):([^:/]+)$/.exec(name) ?? [];
+  await call(link, 'tagging the image', (docker) => docker.getImage(image).tag({ repo, tag }));
+}
+
+export async function removeImage({ endpoint }: Link, name: string, keepsLayers: boolean): Promise<void> {
+  try {
+    // It is clean-up, so Ctrl-C does not stop it.
+    await call({ endpoint }, 'removing an image', (docker) => docker.getImage(name).remove({ noprune: keepsLayers }));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
   }
 }

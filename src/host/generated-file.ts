@@ -34,18 +34,24 @@ export function isGenerated(text: string): boolean {
   return text.startsWith(`# ${GENERATED_MARK}`);
 }
 
+export function isUntouched(text: string): boolean {
+  return CHECKSUM_LINE.exec(text)?.[1] === checksumOf(text.replace(CHECKSUM_LINE, ''));
+}
+
+/** Throws where writing to this path would destroy someone's work. */
+export function requireReplaceable(path: string, existing: string | undefined): void {
+  if (!existing?.trim() || isUntouched(existing)) return;
+  const reason = isGenerated(existing) ? 'it was edited after cudafit wrote it' : 'cudafit did not write it';
+  throw new InputError(`left as it is, since ${reason}. Use --force to replace it, or -o to write elsewhere.`, {
+    file: path,
+  });
+}
+
 /** Writes sealed text, but not over someone else's work without `force`. False where nothing changed. */
 export function writeGenerated(path: string, text: string, force = false): boolean {
   const existing = readIfPresent(path);
   if (existing !== undefined && sameText(existing, text)) return false;
-  if (existing?.trim() && !force) {
-    const untouched = CHECKSUM_LINE.exec(existing)?.[1] === checksumOf(existing.replace(CHECKSUM_LINE, ''));
-    const reason = isGenerated(existing) ? 'it was edited after cudafit wrote it' : 'cudafit did not write it';
-    if (!untouched)
-      throw new InputError(`left as it is, since ${reason}. Use --force to replace it, or -o to write elsewhere.`, {
-        file: path,
-      });
-  }
+  if (!force) requireReplaceable(path, existing);
   writeAtomically(path, text);
   return true;
 }

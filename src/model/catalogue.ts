@@ -1,3 +1,4 @@
+import { BUILD_CODES } from './codes/build.js';
 import { CHOICE_CODES } from './codes/choice.js';
 import { COMPATIBILITY_CODES } from './codes/compatibility.js';
 import { DEPENDENCY_CODES } from './codes/dependency.js';
@@ -17,6 +18,7 @@ export const CATALOGUE = {
   ...LINT_CODES,
   ...REPORT_CODES,
   ...SMOKE_CODES,
+  ...BUILD_CODES,
 };
 
 export type FindingCode = keyof typeof CATALOGUE;

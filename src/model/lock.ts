@@ -30,7 +30,7 @@ export interface LockedPackage {
 /** Every Python package of an image. */
 export interface LockedPackages {
   packages: LockedPackage[];
-  /** What the versions were held to; null where they are the newest that fitted. */
+  /** What the versions were held to, with the upload day of each that is later. Null where nothing held them. */
   cutoff: Cutoff | null;
   /** Bounds on the tools that source releases are built with. */
   buildConstraints: string[];
@@ -49,7 +49,6 @@ export interface TorchPin {
 export interface PackageRequest {
   python: string;
   platform: Platform;
-  os: string;
   /** torch first, then both companions, whether or not they are required. */
   pins: TorchPin[];
   /** The base image brings torch and its companions, so they are not installed from the lock. */
@@ -61,11 +60,11 @@ export interface PackageRequest {
   /** The versions of the project's own lock, which stand whatever other packages ask for. */
   overrides: string[];
   constraints: string[];
+  /** Packages to leave out, though others depend on them. */
+  excludes?: string[];
   buildConstraints: string[];
   indexes: IndexOption[];
   cutoff: Cutoff | null;
-  /** The day of the tools that source releases are built with. */
-  toolsDate: string | null;
   /** The packages that have a step of their own, each with the page of its maker's wheels if it has one. */
   separate: { name: string; url?: string; needsTorch: boolean; page?: string }[];
   /** What must be installed before those give their metadata. */

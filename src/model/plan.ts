@@ -3,6 +3,7 @@ import type { Finding } from './finding.js';
 import type { Gpu, Platform } from './gpu.js';
 import type { EnvVar } from './installation.js';
 import type { PackageRequest } from './lock.js';
+import type { Choice } from './request.js';
 import type { Extension } from './sources.js';
 import type { Step } from './step.js';
 
@@ -25,6 +26,8 @@ export interface Recipe {
   buildEnv: EnvVar[];
   steps: Step[];
   copiesProject: boolean;
+  /** What resolving needs besides Python, such as git and headers. It saves waiting for torch and the run-time packages. */
+  resolverSteps: Step[];
   /** What a lock for this recipe must satisfy. Absent where there is no project, or its Python is too old for uv. */
   packageRequest?: PackageRequest;
   /** Last in the final stage, before it gives up root. */
@@ -87,4 +90,9 @@ export interface Resolution {
 /** A plan as JSON output shows it. */
 export function withoutRecipe({ recipe: _, ...choices }: Plan): Omit<Plan, 'recipe'> {
   return choices;
+}
+
+/** What a later run is to keep of a plan. */
+export function choiceOf({ torch, python, image, asOf }: Plan): Choice {
+  return { torch: torch.version, cuda: torch.cuda, python, image, asOf };
 }

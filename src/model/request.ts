@@ -1,4 +1,5 @@
 import type { Hint } from './constraint.js';
+import type { Finding } from './finding.js';
 import type { Platform } from './gpu.js';
 import type { LockedPackages } from './lock.js';
 import type { Project, ProjectOptions } from './project.js';
@@ -74,6 +75,8 @@ export interface Request {
   customization?: Customization;
   /** Preferred over everything else while it still satisfies the request. */
   keep?: Choice;
+  /** What was noticed while the request was gathered. */
+  remarks?: readonly Finding[];
   /** What `build` changed to make the project start. */
   repairs?: readonly Repair[];
   /** The packages to install, where a lock is current. */

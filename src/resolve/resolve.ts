@@ -62,7 +62,12 @@ export function resolve(asked: Request, matrix: Matrix): Resolution {
   const request = { ...asked, project: asked.project && withRepairs(asked.project, asked.repairs ?? [], matrix) };
   const { problem, findings: remarks } = readRequest(request, matrix);
   requireGpus(problem);
-  const standing = [...remarks, ...(request.project?.findings ?? []), ...staleness(request.today, matrix)];
+  const standing = [
+    ...(request.remarks ?? []),
+    ...remarks,
+    ...(request.project?.findings ?? []),
+    ...staleness(request.today, matrix),
+  ];
   const solved = solve(request, problem, matrix);
   if (solved) {
     const findings = tidyFindings([...solved.findings, ...standing]);

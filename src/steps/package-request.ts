@@ -46,7 +46,6 @@ export function packageRequestOf(
   return {
     python: target.python,
     platform: target.platform,
-    os: target.os,
     pins: torchPins(build, COMPANIONS, target),
     isBundled: Boolean(build.bundled),
     requirements: unique([...always, ...tools, ...requirements.filter((each) => !each.alone).map(textOf)]).sort(),
@@ -59,7 +58,6 @@ export function packageRequestOf(
     buildConstraints: changesOf(repairs, 'build-tools').flatMap((change) => change.requirements),
     indexes: [...indexes],
     cutoff: target.cutoff ?? null,
-    toolsDate: target.toolsDate ?? null,
     separate: apart.map((each) => ({
       name: each.name,
       url: each.url,

@@ -44,7 +44,7 @@ function bounded(project: Project, bound: Requirement, problem: string, matrix: 
     limits: limits.filter((each) => each.name !== name || !clashes(each)),
     overridden: [...project.dependencies.overridden, name],
   };
-  const requirement = { ...bound, extras: pins[0]?.extras ?? [] };
+  const requirement = { ...bound, extras: pins[0]?.extras ?? [], alone: pins[0]?.alone };
   return { ...project, dependencies: adding(dependencies, requirement), findings: [...project.findings, ...findings] };
 }
 

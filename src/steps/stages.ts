@@ -84,7 +84,7 @@ export function planStages(
   target: Target,
   matrix: Matrix,
   keepFaults: boolean,
-): Pick<Recipe, 'build' | 'runtime' | 'steps'> {
+): Pick<Recipe, 'build' | 'runtime' | 'steps' | 'resolverSteps'> {
   const repairs = image.cuda !== null && !keepFaults;
   const stage = (base: Image, first: readonly string[], packages: string[], isLast: boolean): Stage => ({
     prepare: [
@@ -110,14 +110,17 @@ export function planStages(
     );
   const [first, all] = [toBuild(needs.base), toBuild(needs.base, needs.project)];
   const toRun = aptNames([...needs.base.runtimePackages, ...needs.project.runtimePackages], runtimeImage, matrix);
+  const afterTorch = (packages: string[]): Step[] =>
+    aptSteps(
+      packages.filter((name) => !first.includes(name)),
+      { phase: 'system', askedBy: 'project' },
+    );
   const oneStage = image.name === runtimeImage.name;
   return {
     build: stage(image, first, all, oneStage),
     runtime: oneStage ? undefined : stage(runtimeImage, toRun, toRun, true),
-    steps: aptSteps(
-      all.filter((name) => !first.includes(name)),
-      { phase: 'system', askedBy: 'project' },
-    ),
+    steps: afterTorch(all),
+    resolverSteps: afterTorch(aptNames(needs.project.buildPackages, image, matrix)),
   };
 }
 

@@ -1,5 +1,6 @@
-import { basename, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type Generated, type GenerateOptions, generate, outputPathOf } from '../../api/generate.js';
+import { imageNameOf } from '../../api/image-name.js';
 import type { Finding } from '../../model/finding.js';
 import { PROJECT_FOLDER } from '../../model/installation.js';
 import type { Plan } from '../../model/plan.js';
@@ -8,7 +9,7 @@ import { listOf, printable, printableLines } from '../../model/text.js';
 import { type CommandDefinition, EXIT } from '../command.js';
 import { addFormats, addSharedOptions, printsJson, type SharedFlags } from '../options.js';
 import { errorColors, formatFindings, paragraphs, remark } from '../output.js';
-import { EMPTY_RESOLUTION, formatResolution, jsonOf, statusOf } from '../resolution.js';
+import { EMPTY_RESOLUTION, formatResolution, jsonOf, runCommandOf, statusOf } from '../resolution.js';
 
 type Flags = SharedFlags & GenerateOptions;
 
@@ -20,20 +21,13 @@ const MOUNT_WARNING: Finding = {
 };
 
 function nextCommands(plan: Plan, folder: string, path: string): Record<'build' | 'test' | 'run', string> {
-  const tag =
-    basename(resolve(folder))
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join('-')
-      .slice(0, 100)
-      .replace(/-$/, '') ?? 'app';
+  const tag = imageNameOf(folder);
   const file = resolve(path) === resolve(join(folder, 'Dockerfile')) ? [] : ['-f', printable(path)];
   const onCpu = plan.torch.cuda === null;
   return {
     build: sh`docker build --platform ${plan.platform} ${file} -t ${tag} ${printable(folder)}`.shell,
     test: sh`cudafit smoke ${tag} ${onCpu ? ['--cpu'] : []}`.shell,
-    // DataLoader workers pass batches through /dev/shm, of which Docker gives 64 MB.
-    run: sh`docker run --rm -it ${onCpu ? [] : ['--gpus', 'all']} --shm-size 8g ${tag}`.shell,
+    run: runCommandOf(plan, tag),
   };
 }
 

@@ -44,6 +44,14 @@ export const SOURCES_SCHEMAS = {
     conda: z.array(text).optional(),
     programs: z.array(text).optional(),
   }),
+  /** Errors of builds and imports that mean an apt package is missing, beyond the headers, libraries and programs of other tables. */
+  missingSystemParts: table(['id'], {
+    id: text,
+    /** Found anywhere in the log, in any case. */
+    sign: pattern,
+    aptBuild: z.array(aptName).optional(),
+    aptRun: z.array(aptName).optional(),
+  }),
   /** What compiling against a header needs. The first row that a header's path starts with counts. */
   nativeHeaders: table(['header'], {
     header: text,

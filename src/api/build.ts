@@ -1,0 +1,171 @@
+import { join } from 'node:path';
+import { Builder } from '../build/builder.js';
+import { buildUntilProved, type Ending } from '../build/loop.js';
+import { findingsOf, stepsOf } from '../build/report.js';
+import type { Progress } from '../docker/engine.js';
+import { readIfPresent, requireReplaceable, writeGenerated } from '../host/generated-file.js';
+import { readLock, type StoredLock } from '../lock/file.js';
+import { InputError } from '../model/errors.js';
+import { isError } from '../model/finding.js';
+import { parseImageName } from '../model/image-name.js';
+import { LOCK_FILE } from '../model/lock.js';
+import type { Resolution } from '../model/plan.js';
+import { describeChange } from '../model/repair.js';
+import { printable } from '../model/text.js';
+import { lastChange } from '../project/hints/date.js';
+import { renderDockerignore } from '../render/render.js';
+import { commandLine } from '../resolve/command-line.js';
+import type { SmokeStep } from '../smoke/steps.js';
+import {
+  BESIDE,
+  type Draft,
+  type DraftOptions,
+  hasOwnDockerfile,
+  missingIgnoreFile,
+  readDraft,
+  writeDockerfile,
+} from './draft.js';
+import { imageNameOf } from './image-name.js';
+import { requireFolder } from './request.js';
+
+export interface BuildOptions extends DraftOptions {
+  /** The image's name; by default the folder's. */
+  tag?: string;
+  /** A shell command of your own that must succeed in the image. It has no network. */
+  run?: string;
+  /** False stops at the first failure. */
+  repair?: boolean;
+  /** The Dockerfile to write: by default `dir`/Dockerfile, or Dockerfile.cudafit beside one of the project's own. */
+  output?: string;
+  /** Replace a Dockerfile or lock that was edited, and build in spite of errors in the project. */
+  force?: boolean;
+  /** The network of the build's steps and of the resolver. */
+  buildNetwork?: string;
+  /** False refuses to fetch a base image that the engine lacks. */
+  pull?: boolean;
+  /** Called with a line at each stage. */
+  onProgress?: Progress;
+  /** Called with each line of the builder's log. */
+  onLog?: Progress;
+  signal?: AbortSignal;
+}
+
+export interface BuildResult extends Resolution {
+  status: 'passed' | 'failed';
+  /** The name of the image that was proved; null where none was. */
+  image: string | null;
+  /** Whether every kernel passed on a GPU. Otherwise they ran on the CPU. */
+  gpuTested: boolean;
+  /** The files that were created or changed. A build that fails writes none. */
+  written: string[];
+  steps: SmokeStep[];
+  /** The imports of optional entry points, which only warn. */
+  advisorySteps: SmokeStep[];
+  /** What was changed to get this far, each with the error that it cured. */
+  repairs: { problem: string; change: string }[];
+}
+
+function requireSense({ tag, run, output, project }: BuildOptions): void {
+  if (tag !== undefined && (!parseImageName(tag) || tag.includes('@')))
+    throw new InputError(
+      `--tag "${printable(tag)}" is not an image's name, which is in lower case, such as my-model:v1`,
+    );
+  if (run?.trim() === '') throw new InputError('--run was given no command');
+  if (output === '-') throw new InputError('build writes its Dockerfile to a file; `cudafit generate -o -` prints one');
+  if (project === false)
+    throw new InputError('build needs a project; `cudafit generate --no-project` writes an image without one');
+}
+
+/** With --force, a lock that cannot be read is as good as none. */
+function storedLock(file: string, { update, force }: BuildOptions): StoredLock | undefined {
+  if (update && force) return undefined;
+  const lock = readLock(file);
+  if (lock?.isEdited && !force)
+    throw new InputError(
+      'left as it is, since it was edited after cudafit wrote it. Use --override to choose a version, and --force to replace the file.',
+      { file },
+    );
+  return update ? undefined : lock;
+}
+
+function resultOf(
+  ending: Ending,
+  draft: Draft,
+  outcome: Pick<BuildResult, 'image' | 'written'>,
+  options: BuildOptions,
+  failedImage?: string,
+): BuildResult {
+  const { resolution, failure, proof, repairs } = ending.last;
+  const again = commandLine(draft.request.command ?? [], draft.request.options);
+  return {
+    status: failure ? 'failed' : 'passed',
+    ...outcome,
+    gpuTested: proof?.result.gpuTested ?? false,
+    plan: resolution.plan,
+    alternatives: resolution.alternatives,
+    project: resolution.project,
+    steps: stepsOf(ending.last),
+    advisorySteps: proof?.result.advisorySteps ?? [],
+    repairs: repairs.map(({ problem, change }) => ({ problem, change: describeChange(change) })),
+    findings: findingsOf(ending, { again, image: failedImage, mayRepair: options.repair !== false }),
+  };
+}
+
+/**
+ * Plans, locks, builds and proves a project's image, and repairs what fails. Throws an InputError on bad input, and an
+ * UnavailableError where there is no engine or no index.
+ */
+export async function build(options: BuildOptions = {}): Promise<BuildResult> {
+  requireSense(options);
+  const { force, onProgress = () => {}, onLog = () => {} } = options;
+  const folder = requireFolder(options.dir);
+  const path = options.output ?? join(folder, hasOwnDockerfile(folder) ? BESIDE : 'Dockerfile');
+  const lockFile = join(folder, LOCK_FILE);
+  const stored = storedLock(lockFile, options);
+  if (!force) requireReplaceable(path, readIfPresent(path));
+  const verb = [
+    'build',
+    ...(options.output ? ['-o', options.output] : []),
+    ...(options.tag ? ['--tag', options.tag] : []),
+  ];
+  const draft = await readDraft(options, { folder, path, verb, chosen: stored?.chosen });
+  if (!draft.request.project)
+    throw new InputError('this folder does not look like a Python project; name the project, as in `cudafit build .`');
+
+  const repairs = stored?.repairs ?? [];
+  const first = draft.plan(repairs);
+  if (!first.plan || (first.findings.some(isError) && !force)) {
+    const last = { repairs, resolution: first, failure: { stage: 'plan', problem: '', log: '' } } as const;
+    return resultOf({ last, tried: [], advice: {} }, draft, { image: null, written: [] }, options);
+  }
+  const engine = await (await import('../docker/connect.js')).connect(options.signal);
+  const name = imageNameOf(folder);
+  const builder = new Builder(engine, {
+    folder,
+    dockerfile: path,
+    ignore: missingIgnoreFile(folder, path) && renderDockerignore(),
+    trialTag: `cudafit-trial:${name}-${process.pid}`,
+    network: options.buildNetwork,
+    pull: options.pull !== false,
+    onLog,
+  });
+  const otherDates = [lastChange(folder, [])].flatMap((day) => day || []);
+  const job = { ...draft, builder, stored, otherDates, force, run: options.run, say: onProgress };
+  let kept: string | undefined;
+  try {
+    const ending = await buildUntilProved(job, repairs, options.repair !== false);
+    const { failure, image, dockerfile = '', lockText = '', resolution } = ending.last;
+    // An image that fails never takes the name of one that may work.
+    const tag = failure ? `cudafit-failed:${name}` : (options.tag ?? name);
+    if (image) await engine.tag(image, tag);
+    kept = image;
+    if (failure || !resolution.plan)
+      return resultOf(ending, draft, { image: null, written: [] }, options, image && tag);
+    await engine.removeImage(`cudafit-failed:${name}`, false);
+    const locked = writeGenerated(lockFile, lockText, true) ? [lockFile] : [];
+    const written = [...writeDockerfile(path, dockerfile, folder, resolution.plan, force), ...locked];
+    return resultOf(ending, draft, { image: tag, written }, options);
+  } finally {
+    await builder.close(kept);
+  }
+}

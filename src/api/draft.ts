@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readConfig, type Settings, settingsOf } from '../host/config.js';
+import { writeAtomically } from '../host/files.js';
+import { isGenerated, readIfPresent, seal, writeGenerated } from '../host/generated-file.js';
+import type { Matrix } from '../matrix/matrix.js';
+import type { Finding } from '../model/finding.js';
+import type { LockedPackages } from '../model/lock.js';
+import type { Plan, Resolution } from '../model/plan.js';
+import type { Repair } from '../model/repair.js';
+import type { Choice, Request } from '../model/request.js';
+import { render, renderDockerignore } from '../render/render.js';
+import { resolve } from '../resolve/resolve.js';
+import { headerLines, recordedChoice, recordedDigests, recordedFlags } from './header.js';
+import { gather, namesHardware, type RecommendOptions } from './request.js';
+
+/** Where cudafit's Dockerfile goes when the project has one of its own. */
+export const BESIDE = 'Dockerfile.cudafit';
+
+export interface DraftOptions extends RecommendOptions {
+  /** Choose versions afresh, rather than keeping those that the file records. */
+  update?: boolean;
+}
+
+export interface Rendered extends Resolution {
+  /** Null when nothing fits. */
+  dockerfile: string | null;
+}
+
+/** A request that has been read once, and can be planned again with other repairs or another lock. */
+export interface Draft {
+  request: Request;
+  matrix: Matrix;
+  /** The Dockerfile as it is on disk. */
+  existing?: string;
+  plan(repairs: readonly Repair[], lock?: LockedPackages): Resolution;
+  render(resolution: Resolution): Promise<Rendered>;
+}
+
+export function hasOwnDockerfile(folder: string): boolean {
+  const text = readIfPresent(join(folder, 'Dockerfile'));
+  return Boolean(text?.trim()) && !isGenerated(text ?? '');
+}
+
+/** The plan with its images' digests, or the findings on tags that are gone. */
+async function pinned(plan: Plan, known: Record<string, string>): Promise<Plan | Finding[]> {
+  const names = [...new Set([plan.image, plan.runtimeImage, plan.recipe.micromambaImage ?? plan.image])];
+  const missing = names.filter((name) => !known[name]);
+  const withDigests = (): Plan => ({ ...plan, recipe: { ...plan.recipe, digests: known } });
+  if (!missing.length) return withDigests();
+  const { MissingImagesError, pinImages } = await import('../host/registry/pin.js');
+  try {
+    Object.assign(known, await pinImages(missing, plan.platform));
+    return withDigests();
+  } catch (error) {
+    if (error instanceof MissingImagesError) return [...error.findings];
+    throw error;
+  }
+}
+
+interface Place {
+  folder: string;
+  /** The Dockerfile's path; undefined where it is only printed. */
+  path: string | undefined;
+  /** The words that start the commands which a refusal offers. */
+  verb: string[];
+  /** The versions to keep where the Dockerfile records none. */
+  chosen?: Choice;
+}
+
+export async function readDraft(options: DraftOptions, { folder, path, verb, chosen }: Place): Promise<Draft> {
+  const existing = path === undefined ? undefined : readIfPresent(path);
+  const config = await readConfig(folder);
+  const given = settingsOf(options);
+  // So that a bare `generate --check` works in CI, where there is no GPU to ask.
+  const repeats =
+    Object.keys(given).every((name) => name === 'pin') || !namesHardware({ ...config.settings, ...given });
+  const recalled: Settings = repeats && path ? await recordedFlags(existing, config.settings, path, folder) : {};
+  const flags = settingsOf({ ...recalled, ...given });
+  const { request, matrix, settings, detected } = await gather(options.dir, flags, config, verb);
+  const keep = options.update ? undefined : (recordedChoice(existing) ?? chosen);
+  const digests = options.update ? {} : recordedDigests(existing);
+  return {
+    request,
+    matrix,
+    existing,
+    plan: (repairs, lock) => resolve({ ...request, keep, repairs, lock }, matrix),
+    async render(resolution) {
+      if (!resolution.plan) return { ...resolution, dockerfile: null };
+      const plan = settings.pin ? await pinned(resolution.plan, digests) : resolution.plan;
+      if (Array.isArray(plan))
+        return { ...resolution, plan: null, dockerfile: null, findings: [...plan, ...resolution.findings] };
+      const header = headerLines(
+        { flags: settingsOf({ ...flags, ...detected }), config: config.settings },
+        plan,
+        folder,
+      );
+      return { ...resolution, plan, dockerfile: seal(render(plan, header)) };
+    },
+  };
+}
+
+/** The ignore file to write, if the project has none. Beside a Dockerfile of the project's own, it is for ours alone. */
+export function missingIgnoreFile(folder: string, path: string): string | undefined {
+  const [shared, own] = [join(folder, '.dockerignore'), `${path}.dockerignore`];
+  if (existsSync(shared) || existsSync(own)) return undefined;
+  return path === join(folder, BESIDE) ? own : shared;
+}
+
+/** Gives the files that were created or changed. */
+export function writeDockerfile(
+  path: string,
+  dockerfile: string,
+  folder: string,
+  plan: Plan,
+  force?: boolean,
+): string[] {
+  const written = writeGenerated(path, dockerfile, force) ? [path] : [];
+  const ignoreFile = plan.recipe.copiesProject ? missingIgnoreFile(folder, path) : undefined;
+  if (!ignoreFile) return written;
+  writeAtomically(ignoreFile, renderDockerignore());
+  return [...written, ignoreFile];
+}

@@ -1,0 +1,94 @@
+import type { Progress } from '../docker/engine.js';
+import { fingerprintOf, formatLock, isCurrent, type StoredLock } from '../lock/file.js';
+import { isNetworkFault } from '../lock/uv.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { InputError, UnavailableError } from '../model/errors.js';
+import { isError } from '../model/finding.js';
+import { LOCK_FILE, type LockedPackages } from '../model/lock.js';
+import { choiceOf, type Plan, type Resolution } from '../model/plan.js';
+import type { Repair } from '../model/repair.js';
+import type { Request } from '../model/request.js';
+import { type Proof, prove } from '../smoke/prove.js';
+import type { Builder } from './builder.js';
+import { type Failure, failureOfLog, failureOfProof } from './failure.js';
+import { type Locking, lockPlan } from './locking.js';
+
+/** All that stays the same from one try to the next. */
+export interface Job {
+  request: Request;
+  matrix: Matrix;
+  builder: Builder;
+  plan(repairs: readonly Repair[], lock?: LockedPackages): Resolution;
+  render(resolution: Resolution): Promise<Resolution & { dockerfile: string | null }>;
+  /** The lock that the project has, which saves resolving while it is current. */
+  stored?: StoredLock;
+  /** Days other than the plan's own that the project may date from, the likeliest first. */
+  otherDates: readonly string[];
+  /** Builds in spite of errors in the project. */
+  force?: boolean;
+  run?: string;
+  say: Progress;
+}
+
+/** One pass through planning, locking, building and proving, as far as it came. */
+export interface Attempt {
+  repairs: readonly Repair[];
+  resolution: Resolution;
+  /** Absent where the stored lock served. */
+  locking?: Locking;
+  dockerfile?: string;
+  lockText?: string;
+  image?: string;
+  proof?: Proof;
+  /** Absent where the image was proved. */
+  failure?: Failure;
+}
+
+export function relock(job: Job, repairs: readonly Repair[], plan: Plan): Promise<Locking> {
+  const request = plan.recipe.packageRequest;
+  if (!request)
+    throw new InputError(
+      `build needs Python 3.6 or later, and this plan has ${plan.python}; \`cudafit generate\` still writes its Dockerfile`,
+    );
+  const planWith = (lock: LockedPackages): Plan => job.plan(repairs, lock).plan ?? plan;
+  return lockPlan(job.builder, { plan, request, planWith, say: job.say }, job.matrix);
+}
+
+function failed(stage: 'lock' | 'build', log: string): Failure {
+  if (isNetworkFault(log))
+    throw new UnavailableError(`the build cannot reach a package index:\n${log.split('\n').slice(-12).join('\n')}`);
+  return failureOfLog(stage, log);
+}
+
+export async function attempt(job: Job, repairs: readonly Repair[]): Promise<Attempt> {
+  const { builder, stored, matrix, say } = job;
+  const { torchIndex } = job.request.options;
+  const unlocked = await job.render(job.plan(repairs));
+  const { plan } = unlocked;
+  if (!plan || (unlocked.findings.some(isError) && !job.force)) {
+    return { repairs, resolution: unlocked, failure: { stage: 'plan', problem: 'no plan fits', log: '' } };
+  }
+  await builder.fetchBases(plan);
+  const request = plan.recipe.packageRequest;
+  const reused =
+    stored && request && repairs === stored.repairs && isCurrent(stored, request, torchIndex) ? stored : undefined;
+  if (reused) say(`Installing from ${LOCK_FILE}, which is current`);
+  const locking = reused ? undefined : await relock(job, repairs, plan);
+  if (locking?.log !== undefined)
+    return { repairs, resolution: unlocked, locking, failure: failed('lock', locking.log) };
+
+  const lock = (locking?.lock ?? reused) as LockedPackages;
+  const resolution = await job.render(job.plan(repairs, lock));
+  const dockerfile = resolution.dockerfile ?? '';
+  const inputs = request ? fingerprintOf(request, torchIndex) : '';
+  const lockText = formatLock({ ...lock, inputs, chosen: choiceOf(plan), repairs: [...repairs] });
+  const locked = { repairs, resolution, locking, dockerfile, lockText };
+  say(`Building the image, with torch ${plan.torch.version} and ${lock.packages.length - 1} other packages`);
+  const { image, log } = await builder.build(dockerfile, { files: { [LOCK_FILE]: lockText }, platform: plan.platform });
+  if (image === undefined) return { ...locked, failure: failed('build', log) };
+
+  const proof = await prove({ engine: builder.engine, image, run: job.run, matrix, onProgress: say });
+  if (proof.result.status === 'not-run')
+    throw new UnavailableError(proof.result.reason ?? 'the image could not be tested');
+  return { ...locked, image, proof, failure: failureOfProof(proof) };
+}

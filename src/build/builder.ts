@@ -1,0 +1,76 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { BuildRequest, ContainerShell, Engine, Progress } from '../docker/engine.js';
+import { unique } from '../model/collections.js';
+import { UnavailableError } from '../model/errors.js';
+import type { Plan } from '../model/plan.js';
+
+const LOG_LINES = 400;
+
+export interface BuilderSettings {
+  folder: string;
+  /** The Dockerfile's path, which need not exist yet. */
+  dockerfile: string;
+  /** The text of .dockerignore, where the project has none yet. */
+  ignore?: string;
+  /** The name that images have until one is proved. */
+  trialTag: string;
+  network?: string;
+  /** False refuses to fetch a base image that the engine lacks. */
+  pull: boolean;
+  onLog: Progress;
+}
+
+export type Built = { image: string; log?: undefined } | { image?: undefined; log: string };
+
+/** Builds images and opens containers for one project, and removes them again. It writes nothing to the project. */
+export class Builder {
+  private readonly images: string[] = [];
+  private readonly shells = new Map<string, ContainerShell>();
+
+  constructor(
+    readonly engine: Engine,
+    private readonly settings: BuilderSettings,
+  ) {}
+
+  async fetchBases({ image, runtimeImage, recipe }: Plan): Promise<void> {
+    for (const name of unique([image, runtimeImage, recipe.micromambaImage ?? image])) {
+      const reference = recipe.digests?.[name] ? `${name}@${recipe.digests[name]}` : name;
+      if (this.settings.pull || (await this.engine.describeImage(reference))) continue;
+      throw new UnavailableError(`the engine has no image ${reference}, and --no-pull forbids fetching it`);
+    }
+  }
+
+  /** Gives the image's id, or the log of the step that failed. */
+  async build(text: string, parts: Pick<BuildRequest, 'files' | 'ignore' | 'platform'>): Promise<Built> {
+    const { folder, dockerfile, trialTag: tag, network, onLog } = this.settings;
+    const request = { folder, dockerfile, text, tag, network, ...parts, ignore: parts.ignore ?? this.settings.ignore };
+    let log: string[] = [];
+    const complaint = await this.engine.build(request, (raw) => {
+      const line = stripVTControlCharacters(raw);
+      if (!line.trim()) return;
+      log = /^Step \d+\/\d+ :/.test(line) ? [] : [...log.slice(1 - LOG_LINES), line];
+      onLog(line);
+    });
+    if (complaint !== null) return { log: [...log, complaint].join('\n') };
+    const image = (await this.engine.describeImage(tag))?.id;
+    if (!image) throw new UnavailableError(`the engine reported no error, but has no image ${tag}`);
+    this.images.push(image);
+    return { image };
+  }
+
+  /** One container for each image, which keeps the resolver's cache from one try to the next. */
+  async shellIn(image: string): Promise<ContainerShell> {
+    const shell = this.shells.get(image) ?? (await this.engine.openShell(image, this.settings.network));
+    this.shells.set(image, shell);
+    return shell;
+  }
+
+  /** Removes every container, and every image but the one to keep. With none to keep, the layers stay cached. */
+  async close(kept?: string): Promise<void> {
+    await Promise.all([...this.shells.values()].map((shell) => shell.close()));
+    if (this.images.length > 0) await this.engine.removeImage(this.settings.trialTag, true);
+    for (const image of unique(this.images).reverse()) {
+      if (image !== kept) await this.engine.removeImage(image, kept === undefined);
+    }
+  }
+}

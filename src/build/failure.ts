@@ -1,0 +1,63 @@
+import { failedBuildIn, isClash } from '../lock/messages.js';
+import type { ImportFailure } from '../model/entry-point.js';
+import { isError } from '../model/finding.js';
+import type { Proof } from '../smoke/prove.js';
+
+const MAX_PROBLEM_LENGTH = 300;
+
+/** In the order in which an attempt meets them. */
+export const STAGES = ['plan', 'lock', 'build', 'prove'] as const;
+
+export interface Failure {
+  stage: (typeof STAGES)[number];
+  /** One line, by which the same failure is known again. */
+  problem: string;
+  /** The words of the resolver, the builder or Python. */
+  log: string;
+  /** Where a required entry point, torch or an extension could not be imported. */
+  imported?: ImportFailure;
+}
+
+export function oneLineOf(text: string): string {
+  const line = text.replace(/\s+/g, ' ').trim();
+  return line.length > MAX_PROBLEM_LENGTH ? `${line.slice(0, MAX_PROBLEM_LENGTH)}…` : line;
+}
+
+/** The most telling first. Installers wrap the real error in several of their own. */
+const ERROR_LINES = [
+  /fatal error: .*/,
+  /^E: .*/m,
+  /Package \S+ was not found in the pkg-config search path/,
+  /^\s*(?:\w+\.)*\w*(?:Error|Exception): (?!Command '|Call to ).*/m,
+  /\berror: (?!Failed to|subprocess-exited|metadata-generation).*/,
+];
+
+function errorLineIn(log: string): string {
+  const found = ERROR_LINES.flatMap((pattern) => pattern.exec(log)?.[0] ?? [])[0];
+  // Temporary folders have other names each time, and would make the same error look new.
+  return (found ?? log.trim().split('\n').at(-1) ?? '').replace(/\/tmp\/\S*\//g, '').trim();
+}
+
+export function failureOfLog(stage: 'lock' | 'build', log: string): Failure {
+  const name = failedBuildIn(log)?.name;
+  const explanation = log.split(/^\s*hint:/m)[0]?.replace(/^[\s\S]*?cause: /, '') ?? log;
+  const problem = name ? `${name} does not build: ${errorLineIn(log)}` : isClash(log) ? explanation : errorLineIn(log);
+  return { stage, problem: oneLineOf(problem), log };
+}
+
+/** Undefined where the image passed. */
+export function failureOfProof({ result, failures }: Proof): Failure | undefined {
+  if (result.status === 'passed') return undefined;
+  const first = failures.find(({ entry }) => !entry.optional);
+  if (!first)
+    return {
+      stage: 'prove',
+      problem: oneLineOf(result.findings.find(isError)?.message ?? 'the image failed its test'),
+      log: '',
+    };
+  const { failure, output } = first;
+  // Python adds the path of the module, which says nothing new.
+  const message = failure.message.replace(/ \((\/[^)]*|unknown location)\)/, '');
+  const problem = /^(Import|ModuleNotFound)Error$/.test(failure.type) ? message : `${failure.type}: ${message}`;
+  return { stage: 'prove', problem: oneLineOf(problem), log: output, imported: failure };
+}

@@ -1,0 +1,80 @@
+import { formatLock } from '../lock/file.js';
+import { lightPartOf, needsTorchToResolve, type Resolved, Resolver, survey } from '../lock/resolver.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { formatLocked, LOCK_FILE, type LockedPackages, type PackageRequest } from '../model/lock.js';
+import { choiceOf, type Plan } from '../model/plan.js';
+import type { Step } from '../model/step.js';
+import { render } from '../render/render.js';
+import type { Builder, Built } from './builder.js';
+
+/** `resolver` and `request` let a repair ask further questions. */
+export type Locking =
+  (Resolved & { resolver: Resolver; log?: undefined }) | { log: string; resolver?: Resolver; request?: PackageRequest };
+
+/** The first layers of the plan's own image, which the real build then finds cached. */
+function buildStart(
+  builder: Builder,
+  plan: Plan,
+  steps: Step[],
+  request: PackageRequest,
+  lock?: LockedPackages,
+): Promise<Built> {
+  const copiesProject = request.computedFolders.length > 0;
+  const copy: Step = { phase: 'dependencies', askedBy: 'project', copy: request.files, actions: [] };
+  const recipe = { ...plan.recipe, steps: [...steps, copy], runtime: undefined, finalSteps: [], copiesProject };
+  const text = render({ ...plan, recipe });
+  const files: Record<string, string> = lock
+    ? { [LOCK_FILE]: formatLock({ ...lock, inputs: '', chosen: choiceOf(plan), repairs: [] }) }
+    : {};
+  const needsProject = copiesProject || request.files.length > 0;
+  return builder.build(text, { files, platform: plan.platform, ignore: needsProject ? undefined : '*' });
+}
+
+interface Job {
+  plan: Plan;
+  request: PackageRequest;
+  /** The same plan, installing from this lock. */
+  planWith(lock: LockedPackages): Plan;
+  say(line: string): void;
+}
+
+async function resolveBesideTorch(
+  builder: Builder,
+  job: Job,
+  light: Resolved & { resolver: Resolver },
+  matrix: Matrix,
+): Promise<Locking> {
+  const { request } = job;
+  job.say('Installing torch, which some packages need in order to say what they depend on');
+  const plan = job.planWith(light.lock);
+  const steps = plan.recipe.steps.filter(({ phase }) => ['python', 'torch', 'system'].includes(phase));
+  const built = await buildStart(builder, plan, steps, request, light.lock);
+  if (built.image === undefined) return built;
+  const resolver = new Resolver(await builder.shellIn(built.image), light.resolver.surveyed, matrix);
+  const constraints = light.lock.packages.filter(({ url }) => !url).map(formatLocked);
+  const complaint = await resolver.install(['torch', 'numpy', 'setuptools', 'wheel', ...request.buildTools], request, {
+    constraints,
+  });
+  if (complaint !== undefined) return { log: complaint };
+  const outcome = await resolver.resolve(request, light.adjustments);
+  return outcome.error === undefined ? { ...outcome, resolver } : { log: outcome.error, resolver, request };
+}
+
+/** Resolves a plan's packages in its own Python. A clash among most of them shows before torch is fetched. */
+export async function lockPlan(builder: Builder, job: Job, matrix: Matrix): Promise<Locking> {
+  const { plan } = job;
+  const request = lightPartOf(job.request);
+  const steps = [...plan.recipe.steps.filter(({ phase }) => phase === 'python'), ...plan.recipe.resolverSteps];
+  job.say(`Setting up Python ${plan.python} on ${plan.image}`);
+  const built = await buildStart(builder, plan, steps, request);
+  if (built.image === undefined) return built;
+  job.say(plan.asOf ? `Resolving packages as of ${plan.asOf}` : "Resolving today's packages");
+  const shell = await builder.shellIn(built.image);
+  const surveyed = await survey(shell, request, matrix);
+  if ('error' in surveyed) return { log: surveyed.error };
+  const resolver = new Resolver(shell, surveyed, matrix);
+  const outcome = await resolver.resolve(request);
+  if (outcome.error !== undefined) return { log: outcome.error, resolver, request };
+  const light = { ...outcome, resolver };
+  return needsTorchToResolve(job.request) ? resolveBesideTorch(builder, job, light, matrix) : light;
+}

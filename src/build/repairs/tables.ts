@@ -1,0 +1,74 @@
+import { findLibrary } from '../../inspect/known.js';
+import type { Matrix } from '../../matrix/matrix.js';
+import { familyOf, isTorchFamily, providersOf } from '../../matrix/packages.js';
+import { unique } from '../../model/collections.js';
+import type { Change } from '../../model/repair.js';
+import type { Situation } from './situation.js';
+
+const allIn = (log: string, pattern: RegExp): string[] =>
+  [...log.matchAll(pattern)].flatMap((match) => match.slice(1).filter(Boolean));
+
+/** The apt packages that hold the headers, libraries and programs which a log misses. */
+export function missingSystemPackages(log: string, matrix: Matrix): Change[] {
+  const headers = allIn(log, /fatal error: '?([\w./+-]+?)'?(?:: No such file| file not found)/g).flatMap(
+    (path) => matrix.nativeHeaders.find(({ header }) => path.startsWith(header)) ?? [],
+  );
+  const libraries = allIn(log, /([\w+-]+\.so[\d.]*): cannot open shared object/g).flatMap(
+    (name) => findLibrary(matrix, name)?.apt ?? [],
+  );
+  const programs = allIn(
+    log,
+    /No such file or directory: b?'([\w+-]+)'|(?:^|[ /])([\w+-]+): (?:command )?not found/gm,
+  ).flatMap((name) => matrix.systemPackages.find((row) => row.programs?.includes(name))?.apt ?? []);
+  const signs = matrix.missingSystemParts.filter(({ sign }) => new RegExp(sign, 'i').test(log));
+  const build = unique([
+    ...headers.flatMap((row) => row.aptBuild ?? []),
+    ...signs.flatMap((row) => row.aptBuild ?? []),
+  ]);
+  const run = unique([
+    ...headers.flatMap((row) => row.aptRun ?? []),
+    ...signs.flatMap((row) => row.aptRun ?? []),
+    ...libraries,
+    ...programs,
+  ]);
+  return build.length + run.length > 0 ? [{ kind: 'apt', build, run }] : [];
+}
+
+export function unknownAptPackage(log: string, suggested: readonly string[]): Change[] {
+  const names = allIn(log, /Unable to locate package (\S+)|Package '([^']+)' has no installation candidate/g);
+  return names.filter((name) => suggested.includes(name)).map((name) => ({ kind: 'drop-apt', name }));
+}
+
+/** The package that the table of import names gives for a module. A name is never guessed. */
+export function packagesProviding(
+  module: string,
+  matrix: Matrix,
+  names: readonly string[] = [],
+): { name: string; specifier: string }[] {
+  const [top = module] = module.split('.');
+  if (isTorchFamily(top)) return [{ name: top, specifier: '' }];
+  return providersOf(matrix, top, [module, ...names]).map((row) => ({ name: row.package, specifier: row.versions }));
+}
+
+export function missingPackage(
+  { job, requirements, notes }: Situation,
+  module: string | undefined,
+  names: readonly string[] = [],
+): Change[] {
+  if (!module) return [];
+  const { overridden = [] } = job.request.project?.dependencies ?? {};
+  const known = packagesProviding(module, job.matrix, names);
+  if (known.length === 0) {
+    notes.advice = {
+      overrides: ['PACKAGE'],
+      reason: `cudafit does not know which package provides ${module}, and does not guess. Name it:`,
+    };
+  }
+  return known
+    .filter(
+      ({ name }) =>
+        !overridden.includes(familyOf(job.matrix, name)) && !requirements.some((each) => each.name === name),
+    )
+    .slice(0, 2)
+    .map((each) => ({ kind: 'add', ...each }));
+}

@@ -1,0 +1,69 @@
+import { isClash } from '../lock/messages.js';
+import { type Finding, isError, tidyFindings } from '../model/finding.js';
+import { quote } from '../model/shell.js';
+import { listOf, printable } from '../model/text.js';
+import type { SmokeStep } from '../smoke/steps.js';
+import type { Attempt } from './attempt.js';
+import type { Failure } from './failure.js';
+import type { Ending } from './loop.js';
+
+const LOG_LINES = 25;
+
+const tailOf = (log: string): string => log.trim().split('\n').slice(-LOG_LINES).join('\n');
+
+/** The lock and the build, and then the proof's own steps. */
+export function stepsOf({ failure, proof }: Attempt): SmokeStep[] {
+  if (failure?.stage === 'plan') return [];
+  const own = (['lock', 'build'] as const).map((name): SmokeStep => {
+    const step = { name, device: null };
+    if (failure?.stage === name)
+      return { ...step, status: 'failed', detail: failure.problem, output: tailOf(failure.log) };
+    return { ...step, status: failure?.stage === 'lock' ? 'not-run' : 'passed' };
+  });
+  return [...own, ...(proof?.result.steps ?? [])];
+}
+
+interface Commands {
+  /** The command that was run, to add options to. */
+  again: string;
+  /** The name that the failed image was kept under. */
+  image?: string;
+  mayRepair: boolean;
+}
+
+function nextStep({ advice }: Ending, { again, image, mayRepair }: Commands): string {
+  const overrides = advice.overrides?.map((text) => ` --override ${quote(printable(text))}`).join('');
+  const look = image && `To look around in the image:\n  docker run --rm -it ${image} bash`;
+  const repair = mayRepair
+    ? overrides && `${advice.reason}\n  ${again}${overrides}`
+    : `To let cudafit try repairs:\n  ${again}`;
+  return [repair, look].filter(Boolean).join('\n') || `To see the whole log:\n  ${again} --verbose`;
+}
+
+function givingUp(ending: Ending, { stage, problem, log, imported }: Failure, commands: Commands): Finding {
+  const tried = ending.tried.length > 0 ? `\nThese did not help: ${listOf(ending.tried)}.` : '';
+  const fix = nextStep(ending, commands);
+  if (stage === 'lock' && isClash(log))
+    return { code: 'packages-clash', severity: 'error', message: `uv says:\n${tailOf(log)}${tried}`, fix };
+  const place = imported?.place ? ` (${imported.place})` : '';
+  const code = stage === 'prove' ? 'import-failed' : 'build-failed';
+  return {
+    code,
+    severity: 'error',
+    message: `${stage === 'prove' ? 'The project does not start' : 'The image does not build'}: ${problem}${place}${tried}`,
+    fix,
+  };
+}
+
+/** The plan's findings and the proof's, and for a failure its cause, what was tried and what to type next. */
+export function findingsOf(ending: Ending, commands: Commands): Finding[] {
+  const { resolution, proof, failure } = ending.last;
+  // A kernel, an extension's archs or the user's command has its own finding already.
+  const isOurs = failure && failure.stage !== 'plan' && (failure.stage !== 'prove' || failure.imported);
+  const proved = (proof?.result.findings ?? []).filter(
+    (each) => !(isOurs && isError(each) && each.code.endsWith('import-failed')),
+  );
+  // What reading could only suspect, the lock and the proof have settled.
+  const suspected = resolution.findings.filter(({ code }) => !(ending.last.lockText && code === 'pins-not-checked'));
+  return tidyFindings([...(isOurs ? [givingUp(ending, failure, commands)] : []), ...proved, ...suspected]);
+}

@@ -1,0 +1,99 @@
+import { type BuildOptions, type BuildResult, build } from '../../api/build.js';
+import { listOf, printable } from '../../model/text.js';
+import { RUN } from '../../smoke/steps.js';
+import { type CommandDefinition, EXIT } from '../command.js';
+import { interruptible } from '../interrupt.js';
+import { addFormats, addSharedOptions, type SharedFlags } from '../options.js';
+import { colors, errorColors, formatFindings, paragraphs, remark } from '../output.js';
+import { EMPTY_RESOLUTION, formatPlan, formatResolution, jsonOf, runCommandOf } from '../resolution.js';
+import { formatSteps } from '../steps.js';
+
+type Flags = SharedFlags & BuildOptions & { verbose?: boolean };
+
+const LOG_INTERVAL_MS = 5000;
+const LOG_WIDTH = 110;
+
+/** Enough of the builder's log to show that it is at work: each RUN, and a line now and then. */
+function briefLog(): (line: string) => void {
+  let due = Date.now() + LOG_INTERVAL_MS;
+  return (line) => {
+    if (/^\s*(--->|Removing intermediate)/.test(line) || (Date.now() < due && !/^Step \d+\/\d+ : RUN/.test(line)))
+      return;
+    due = Date.now() + LOG_INTERVAL_MS;
+    remark(errorColors.dim(`  ${printable(line).replace(/\s+/g, ' ').trim().slice(0, LOG_WIDTH)}`));
+  };
+}
+
+function formatRepairs({ repairs }: BuildResult): string {
+  const lines = repairs.map(
+    ({ change, problem }) => `  ${colors.bold(printable(change))}\n    ${colors.dim(`for: ${printable(problem)}`)}`,
+  );
+  return lines.length > 0 ? `Repairs:\n${lines.join('\n')}` : '';
+}
+
+function formatVerdict({ status, image, gpuTested, written, plan }: BuildResult): string {
+  if (status === 'failed' || !image || !plan) return colors.red('Failed. No file was written.');
+  const verdict = colors.green(
+    `Built ${image}. ${gpuTested ? 'It passed on the GPU.' : 'It passed on the CPU; no GPU was tested.'}`,
+  );
+  const files = written.length > 0 ? ` Wrote ${printable(listOf(written))}.` : '';
+  return `${verdict}${files} To run it:\n  ${runCommandOf(plan, image)}`;
+}
+
+function formatResult(result: BuildResult): string {
+  if (!result.plan || result.steps.length === 0)
+    return paragraphs(formatResolution(result), result.plan && 'Nothing was built: mend the errors, or use --force.');
+  return paragraphs(
+    formatPlan(result.plan),
+    formatSteps(result, [RUN]),
+    formatRepairs(result),
+    formatFindings(result.findings),
+    formatVerdict(result),
+  );
+}
+
+export const command: CommandDefinition<Flags> = {
+  define(command) {
+    command.argument('[dir]', 'the project; by default this folder, if it looks like a Python project');
+    addSharedOptions(command)
+      .option('-t, --tag <name>', "the image's name; by default the folder's")
+      .option('--run <command>', 'a shell command of your own that must succeed in the image')
+      .option('--no-repair', 'stop at the first failure')
+      .option('--update', 'choose versions, date and repairs afresh, rather than keeping those in the lock')
+      .option(
+        '-o, --output <file>',
+        "write the Dockerfile here; by default to dir/Dockerfile, or beside the project's own",
+      )
+      .option('--force', 'replace a Dockerfile or lock that was edited')
+      .option('--pin', 'pin base images by digest, asking their registry')
+      .option('--build-network <name>', "the network of the build's steps and of the resolver, such as host")
+      .option('--no-pull', 'do not fetch a base image that the engine lacks')
+      .option('--verbose', "show the builder's whole log");
+    addFormats(command);
+  },
+  examples: [
+    'cudafit build --gpu "RTX 3090"',
+    "cudafit build path/to/project --gpu A100 --tag my-model --run 'python demo.py'",
+    'cudafit build --update',
+  ],
+  emptyJson: {
+    status: 'not-run',
+    image: null,
+    gpuTested: false,
+    ...EMPTY_RESOLUTION,
+    written: [],
+    steps: [],
+    advisorySteps: [],
+    repairs: [],
+  },
+  async run(dir, flags) {
+    const onLog = flags.verbose ? (line: string): void => remark(errorColors.dim(printable(line))) : briefLog();
+    const onProgress = (line: string): void => remark(printable(line));
+    const result = await interruptible((signal) => build({ ...flags, dir, signal, onLog, onProgress }));
+    return {
+      status: result.status === 'passed' ? EXIT.fine : EXIT.failed,
+      json: jsonOf(result),
+      text: formatResult(result),
+    };
+  },
+};

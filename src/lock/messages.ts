@@ -1,0 +1,39 @@
+import { unique } from '../model/collections.js';
+import { normalizeName } from '../model/dependencies.js';
+
+/** The package whose source release uv or pip could not build, if that is what a log shows. */
+export function failedBuildIn(log: string): { name: string; version?: string } | undefined {
+  const byUv = /Failed to (?:download and )?build `([\w.-]+)(?:==([^`]+)| @ [^`]+)?`/.exec(log);
+  const byPip =
+    /(?:Failed building wheel|setup\.py install) for ([\w.-]+)(?:: finished with status 'error'|$)/m.exec(log) ??
+    (/egg_info|metadata-generation-failed|get_requires_for_build_wheel|prepare_metadata_for_build_wheel/.test(log)
+      ? [...log.matchAll(/^Collecting ([\w.-]+)(?:==(\S+))?/gm)].at(-1)
+      : undefined);
+  const [, name, version] = byUv ?? byPip ?? [];
+  return name ? { name: normalizeName(name), version } : undefined;
+}
+
+export function isClash(error: string): boolean {
+  return error.includes('No solution found');
+}
+
+/** The packages that uv itself says were held back, by the date or for want of a wheel. */
+export function heldBackIn(error: string): string[] {
+  const hints = error.matchAll(/`([\w.-]+)` was filtered by `exclude-newer|Wheels are required for `([\w.-]+)`/g);
+  return unique([...hints].flatMap(([, dated, wheelless]) => dated ?? wheelless ?? []));
+}
+
+/** Every package that takes part in a clash, in the order in which uv names them. */
+export function packagesIn(error: string): string[] {
+  const [explanation = ''] = error.split(/^\s*hint:/m);
+  const mentions = explanation.matchAll(
+    /(?<![\w.-])([a-z0-9][a-z0-9-]*)(?:\[[\w,-]+\])?(?:\{[^}]*\})?(?=[<>=!~]=?\d| was not found| depends? on)|(?:versions? of|depends? on|you require) (?!one of)([a-z0-9][a-z0-9-]*)/g,
+  );
+  return unique([...mentions].flatMap(([, bounded, bare]) => bounded ?? bare ?? [])).filter((name) =>
+    /[a-z]/.test(name),
+  );
+}
+
+export function unknownPackageIn(error: string): string | undefined {
+  return /([a-z0-9][a-z0-9-]*) was not found in the package registry/.exec(error)?.[1];
+}

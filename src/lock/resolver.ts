@@ -1,0 +1,234 @@
+import type { ContainerShell } from '../docker/engine.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { findRole, isTorchFamily, wheelVersions } from '../matrix/packages.js';
+import { unique, uniqueBy } from '../model/collections.js';
+import { type IndexOption, nameIn, normalizeName } from '../model/dependencies.js';
+import type { LockedPackage, LockedPackages, PackageRequest, Section } from '../model/lock.js';
+import { indexOptions } from '../render/python-install.js';
+import { formatPin, pageOf } from '../steps/torch.js';
+import { packagesIn } from './messages.js';
+import { type Adjustments, adjustedCutoff, type Solution, Solver } from './solver.js';
+import { type Answer, compile, pathOf, type Query, type ResolvedPackage, runWithFiles } from './uv.js';
+
+/** The packages that every environment starts with, which conda has no say in. */
+const INSTALLERS = ['pip', 'uv', 'setuptools', 'wheel', 'packaging'];
+
+/** What the first questions to an index and an image showed. It holds for every request on the same torch. */
+export interface Survey {
+  /** torch and the CUDA libraries that it brings. */
+  torchPackages: string[];
+  hasUploadTimes: boolean;
+  /** The Python packages that conda installed, as pins. */
+  fromConda: string[];
+}
+
+export interface Resolved {
+  packages: ResolvedPackage[];
+  adjustments: Adjustments;
+  lock: LockedPackages;
+}
+
+export type Outcome = (Resolved & { error?: undefined }) | { error: string };
+
+function indexesOf({ indexes, pins, separate, isBundled }: PackageRequest): IndexOption[] {
+  const makers = separate.flatMap(({ page }): IndexOption[] => (page ? [{ option: 'find-links', url: page }] : []));
+  // A bundled torch is not installed from the lock, so any build of that release serves to tell its dependencies.
+  return uniqueBy([...indexes, ...(isBundled ? [] : pins.flatMap(pageOf)), ...makers], ({ url }) => url);
+}
+
+async function installedByConda(shell: ContainerShell): Promise<string[]> {
+  const { stdout } = await runWithFiles(shell, ['uv', 'pip', 'list', '--quiet', '--format', 'freeze']);
+  return stdout
+    .split('\n')
+    .filter((pin) => /^[\w.-]+==[\d.]+$/.test(pin) && !INSTALLERS.includes(nameIn(pin)))
+    .map((pin) => pin.replace(/^[\w.-]+/, normalizeName));
+}
+
+export async function survey(
+  shell: ContainerShell,
+  request: PackageRequest,
+  matrix: Matrix,
+): Promise<Survey | { error: string }> {
+  const { indexes } = request;
+  const torch = await compile(shell, {
+    requirements: ['setuptools', ...request.pins.slice(0, 1).map(formatPin)],
+    indexes: indexesOf({ ...request, separate: [], indexes }),
+  });
+  if (torch.error !== undefined) return torch;
+  const isTorchsOwn = (name: string): boolean =>
+    name === 'torch' || ['torch', 'toolkit'].includes(findRole(matrix, 'pip', name)?.role ?? '');
+  const dated =
+    request.cutoff &&
+    (await compile(shell, {
+      requirements: ['wheel'],
+      indexes,
+      noDeps: true,
+      cutoff: { date: '2100-01-01', exceptions: {} },
+    }));
+  return {
+    torchPackages: torch.packages.map(({ name }) => name).filter(isTorchsOwn),
+    hasUploadTimes: dated?.error === undefined,
+    fromConda: request.hasCondaPackages ? await installedByConda(shell) : [],
+  };
+}
+
+/** Whether some package gives its metadata only where torch is installed. */
+export function needsTorchToResolve({ separate, computedFolders }: PackageRequest): boolean {
+  return computedFolders.length > 0 || separate.some(({ needsTorch }) => needsTorch);
+}
+
+/** The request less what `needsTorchToResolve` finds, so that the rest can be tried before torch is installed. */
+export function lightPartOf(request: PackageRequest): PackageRequest {
+  const heavy = request.separate.filter(({ needsTorch }) => needsTorch);
+  const isLight = (text: string): boolean =>
+    !heavy.some(({ name, url }) => (url ? text.endsWith(url) : nameIn(text) === name));
+  return {
+    ...request,
+    requirements: request.requirements.filter(isLight),
+    alone: request.alone.filter(isLight),
+    separate: request.separate.filter((each) => !heavy.includes(each)),
+    excludes: heavy.map(({ name }) => name),
+    computedFolders: [],
+  };
+}
+
+/** Resolves the requests of one image in one container, whose cache makes each later question quick. */
+export class Resolver {
+  constructor(
+    readonly shell: ContainerShell,
+    readonly surveyed: Survey,
+    private readonly matrix: Matrix,
+  ) {}
+
+  ask(query: Query): Promise<Answer> {
+    return compile(this.shell, query);
+  }
+
+  private queryOf(request: PackageRequest, fromConda: readonly string[]): Query {
+    const { cutoff, separate, overrides } = request;
+    const undated = [
+      ...request.pins.map(({ name }) => name),
+      ...this.surveyed.torchPackages,
+      ...separate.flatMap(({ name, page }) => (page ? name : [])),
+      ...[...overrides, ...fromConda].map(nameIn),
+    ];
+    const exceptions = { ...cutoff?.exceptions, ...Object.fromEntries(undated.map((name) => [name, false as const])) };
+    return {
+      requirements: [...request.requirements, ...request.computedFolders.map((path) => `./${path}`)],
+      constraints: [...request.constraints, ...fromConda],
+      overrides,
+      excludes: [...(request.excludes ?? []), 'uv'],
+      buildConstraints: request.buildConstraints,
+      indexes: indexesOf(request),
+      cutoff: cutoff && this.surveyed.hasUploadTimes ? { date: cutoff.date, exceptions } : null,
+      unisolated: separate.flatMap(({ name, needsTorch }) => (needsTorch ? name : [])),
+    };
+  }
+
+  /** Compiled packages take long to fail as source, so those that are known to have wheels start out held to them. */
+  private firstAdjustments({ python, separate }: PackageRequest): Adjustments {
+    const known = this.matrix.wheelPythons
+      .map((row) => row.package)
+      .filter((name) => wheelVersions(this.matrix, name, python));
+    return { later: {}, wheelsFor: unique([...known, ...separate.flatMap(({ name, page }) => (page ? name : []))]) };
+  }
+
+  /** conda's versions stay, but for those that stand in the way. pip would replace them too. */
+  private async solve(request: PackageRequest, start: Adjustments): Promise<{ solution: Solution; query: Query }> {
+    for (let fromConda = this.surveyed.fromConda; ; ) {
+      const query = this.queryOf(request, fromConda);
+      const solution = await new Solver((each) => this.ask(each), query).best(start);
+      const involved = packagesIn(solution.error ?? '');
+      const kept = fromConda.filter((pin) => !involved.includes(nameIn(pin)));
+      if (kept.length === fromConda.length) return { solution, query };
+      fromConda = kept;
+    }
+  }
+
+  /** Where PyPI has another build under the same version, only the index itself can say which files are meant. */
+  private async withOwnBuilds(packages: readonly ResolvedPackage[], request: PackageRequest): Promise<Answer> {
+    const own: ResolvedPackage[] = [];
+    for (const pin of request.isBundled ? [] : request.pins) {
+      if (!pin.index || pin.version.includes('+') || !packages.some(({ name }) => name === pin.name)) continue;
+      const indexes: IndexOption[] = [{ option: 'index-url', url: pin.index }];
+      const answer = await this.ask({ requirements: [formatPin(pin)], indexes, noDeps: true });
+      if (answer.error !== undefined) return answer;
+      own.push(...answer.packages);
+    }
+    return { packages: uniqueBy([...own, ...packages], ({ name }) => name) };
+  }
+
+  private sectionOf({ name, form }: ResolvedPackage, { pins, separate, isBundled }: PackageRequest): Section {
+    if (this.surveyed.torchPackages.includes(name)) return 'torch';
+    if (isTorchFamily(name) && (isBundled || pins.some((pin) => pin.name === name && pin.index))) return 'companions';
+    if (separate.some((each) => each.name === name)) return 'separate';
+    return form === 'repository' ? 'repositories' : form === 'source' ? 'sources' : 'wheels';
+  }
+
+  private lockOf(
+    packages: readonly ResolvedPackage[],
+    request: PackageRequest,
+    query: Query,
+    adjustments: Adjustments,
+  ): LockedPackages {
+    const locked = packages
+      .filter(({ form }) => form !== 'folder')
+      .map((each): LockedPackage => {
+        const { name, version, url, hashes } = each;
+        return { name, section: this.sectionOf(each, request), ...(url ? { url } : { version }), hashes };
+      })
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+    const cutoff = adjustedCutoff(query, adjustments);
+    const isLate = ({ name, released }: ResolvedPackage): boolean =>
+      cutoff !== null &&
+      name in cutoff.exceptions &&
+      !isTorchFamily(name) &&
+      !this.surveyed.torchPackages.includes(name) &&
+      (!released || released > cutoff.date);
+    const exceptions = packages.filter(isLate).map(({ name, released }) => [name, released ?? false]);
+    const builds = locked.some(({ section }) => section === 'sources' || section === 'repositories');
+    // Code that is compiled against a newer NumPy than the installed one does not import.
+    const ceilings = locked
+      .filter(({ name }) => name === 'numpy' || (name === 'setuptools' && cutoff === null))
+      .flatMap(({ name, version }) => (version && builds ? `${name}<=${version}` : []));
+    return {
+      packages: locked,
+      cutoff: cutoff && { date: cutoff.date, exceptions: Object.fromEntries(exceptions) },
+      buildConstraints: [...request.buildConstraints, ...ceilings],
+    };
+  }
+
+  /** `start` may be the adjustments of a like request, which saves finding them again. */
+  async resolve(request: PackageRequest, start = this.firstAdjustments(request)): Promise<Outcome> {
+    const { solution, query } = await this.solve(request, start);
+    if (solution.error !== undefined) return solution;
+    const lone: Answer =
+      request.alone.length > 0
+        ? await new Solver((each) => this.ask(each), { ...query, requirements: request.alone, noDeps: true }).best(
+            start,
+          )
+        : { packages: [] };
+    if (lone.error !== undefined) return lone;
+    const all = await this.withOwnBuilds([...lone.packages, ...solution.packages], request);
+    if (all.error !== undefined) return all;
+    const adjustments = { later: solution.later, wheelsFor: solution.wheelsFor };
+    return { packages: all.packages, adjustments, lock: this.lockOf(all.packages, request, query, adjustments) };
+  }
+
+  /** Installs in this container. Gives uv's complaint, or undefined on success. */
+  async install(
+    requirements: readonly string[],
+    request: PackageRequest,
+    options: { constraints?: readonly string[] } = {},
+  ): Promise<string | undefined> {
+    const { constraints } = options;
+    const words = [
+      ...(constraints ? ['--constraints', pathOf('constraints')] : ['--no-deps']),
+      ...['--build-constraints', pathOf('buildConstraints'), '-r', pathOf('requirements')],
+      ...indexOptions(indexesOf(request), 'uv'),
+    ];
+    const files = { requirements, constraints: constraints ?? [], buildConstraints: request.buildConstraints };
+    const { status, stderr } = await runWithFiles(this.shell, ['uv', 'pip', 'install', '--quiet', ...words], files);
+    return status === 0 ? undefined : stderr;
+  }
+}
