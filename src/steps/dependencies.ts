@@ -76,7 +76,7 @@ export function planDependencies(
       ...(wheelFolders.length > 0 ? [copyWheels] : []),
       ...(target.lock
         ? lockedSteps(wanted, target.lock, target, matrix)
-        : unlockedSteps(wanted, { ...around, forced }, target, matrix)),
+        : unlockedSteps(wanted, holds, { ...around, forced }, target, matrix)),
       ...localSteps(localPackages, target, matrix),
     ],
     findings: [

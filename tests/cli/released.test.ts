@@ -46,6 +46,12 @@ describe("an overlay with the first release's package holds", () => {
     expect(holdsIn(await dockerfileFor(lines, { matrix: undefined }))).not.toContain(hold);
   });
 
+  it('holds the tools that a source release is built with', async () => {
+    expect(await dockerfileFor(['torch==2.5.1', 'pyyaml==5.4.1'], { python: '3.10' })).toMatch(
+      /'cython<3' > (\S+) && uv pip install --build-constraints \1 -r requirements\.txt/,
+    );
+  });
+
   it("holds nothing that torch's own bound or a pin already settles", async () => {
     const dockerfile = await dockerfileFor(['torch==2.0.1', 'openai-whisper', 'transformers==4.40.0']);
     expect(holdsIn(dockerfile)).not.toMatch(/<82|transformers/);

@@ -2,7 +2,7 @@ import type { Matrix } from '../../matrix/matrix.js';
 import { lacksWheel, wheelVersions } from '../../matrix/packages.js';
 import { unique, uniqueBy } from '../../model/collections.js';
 import { formatRequirement, type IndexOption, nameIn, type Requirement } from '../../model/dependencies.js';
-import type { Target } from '../../model/installation.js';
+import type { Hold, Target } from '../../model/installation.js';
 import { COMPANIONS, type Companion } from '../../model/project.js';
 import type { Action, PythonInstall, Step } from '../../model/step.js';
 import { listOf } from '../../model/text.js';
@@ -14,6 +14,8 @@ import type { Wanted } from './wanted.js';
 
 const LIST_FILE = '/tmp/requirements.txt';
 const UNDATED_FILE = '/tmp/undated.txt';
+const BUILD_HOLDS_FILE = '/tmp/build-holds.txt';
+const BUILD_TOOLS = ['setuptools', 'wheel', 'cython'];
 const STEP = { phase: 'dependencies', askedBy: 'project' } as const;
 
 export interface Surroundings {
@@ -71,7 +73,13 @@ function namedSteps(named: readonly Requirement[], wanted: Wanted, { tool }: Tar
  * The installs of a Dockerfile that has no lock. One takes the releases of the project's date, and a second, with no
  * date, then adds or moves only what torch and the forced packages need.
  */
-export function unlockedSteps(wanted: Wanted, around: Surroundings, target: Target, matrix: Matrix): Step[] {
+export function unlockedSteps(
+  wanted: Wanted,
+  holds: readonly Hold[],
+  around: Surroundings,
+  target: Target,
+  matrix: Matrix,
+): Step[] {
   const { requirements, separate, installer, indexes, tools, fromConda, hasToolkit } = wanted;
   const { tool } = target;
   // Of those with a step of their own, one with a name goes early, so that the last install finds it and adds its
@@ -113,13 +121,19 @@ export function unlockedSteps(wanted: Wanted, around: Surroundings, target: Targ
         { ...install, cutoff, excludes: UNDATED_FILE, withoutCutoff: 'skip' },
       ]
     : [];
+  // Unlike the pips of old Pythons, uv does not apply the image's constraints to the environments that it builds in.
+  const buildHolds = holds
+    .map(({ requirement }) => requirement)
+    .filter((each) => tool === 'uv' && BUILD_TOOLS.includes(nameIn(each)));
+  const bounds: Action[] = buildHolds.length > 0 ? [{ kind: 'write', file: BUILD_HOLDS_FILE, lines: buildHolds }] : [];
   const completion: PythonInstall = {
     ...install,
+    buildConstraints: bounds.length > 0 ? BUILD_HOLDS_FILE : undefined,
     packages: [...(install.packages ?? []), ...(cutoff ? ['torch', ...around.companions] : [])],
     indexes: [...indexes, ...(tool === 'uv' ? around.companionPages : [])],
     wheelsFor: cutoff && tool === 'uv' ? undefined : wheelsFor(requirements, target, matrix),
   };
-  const completes = cutoff || files || packages.length > 0 ? [completion] : [];
+  const completes = cutoff || files || packages.length > 0 ? [...bounds, completion] : [];
   const first: Omit<Step, 'actions'> = {
     ...STEP,
     comment:
