@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Builder } from '../build/builder.js';
 import { buildUntilProved, type Ending } from '../build/loop.js';
 import { findingsOf, stepsOf } from '../build/report.js';
@@ -120,6 +120,7 @@ export async function build(options: BuildOptions = {}): Promise<BuildResult> {
   const { force, onProgress = () => {}, onLog = () => {} } = options;
   const folder = requireFolder(options.dir);
   const path = options.output ?? join(folder, hasOwnDockerfile(folder) ? BESIDE : 'Dockerfile');
+  requireFolder(dirname(path));
   const lockFile = join(folder, LOCK_FILE);
   const stored = storedLock(lockFile, options);
   if (!force) requireReplaceable(path, readIfPresent(path));

@@ -88,7 +88,7 @@ export async function attempt(job: Job, repairs: readonly Repair[]): Promise<Att
   if (image === undefined) return { ...locked, failure: failed('build', log) };
 
   const proof = await prove({ engine: builder.engine, image, run: job.run, matrix, onProgress: say });
-  if (proof.result.status === 'not-run')
-    throw new UnavailableError(proof.result.reason ?? 'the image could not be tested');
+  const { steps, reason = 'the image could not be tested' } = proof.result;
+  if (steps.every(({ status }) => status === 'not-run')) throw new UnavailableError(reason);
   return { ...locked, image, proof, failure: failureOfProof(proof) };
 }

@@ -52,7 +52,7 @@ export function failureOfProof({ result, failures }: Proof): Failure | undefined
   if (!first)
     return {
       stage: 'prove',
-      problem: oneLineOf(result.findings.find(isError)?.message ?? 'the image failed its test'),
+      problem: oneLineOf(result.findings.find(isError)?.message ?? result.reason ?? 'the image failed its test'),
       log: '',
     };
   const { failure, output } = first;

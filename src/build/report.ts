@@ -8,6 +8,7 @@ import type { Failure } from './failure.js';
 import type { Ending } from './loop.js';
 
 const LOG_LINES = 25;
+const IMPORT_CODES: readonly Finding['code'][] = ['import-failed', 'entry-point-failed'];
 
 const tailOf = (log: string): string => log.trim().split('\n').slice(-LOG_LINES).join('\n');
 
@@ -59,9 +60,12 @@ function givingUp(ending: Ending, { stage, problem, log, imported }: Failure, co
 export function findingsOf(ending: Ending, commands: Commands): Finding[] {
   const { resolution, proof, failure } = ending.last;
   // A kernel, an extension's archs or the user's command has its own finding already.
-  const isOurs = failure && failure.stage !== 'plan' && (failure.stage !== 'prove' || failure.imported);
+  const isOurs =
+    failure &&
+    failure.stage !== 'plan' &&
+    (failure.stage !== 'prove' || failure.imported || !proof?.result.findings.some(isError));
   const proved = (proof?.result.findings ?? []).filter(
-    (each) => !(isOurs && isError(each) && each.code.endsWith('import-failed')),
+    (each) => !(isOurs && isError(each) && IMPORT_CODES.includes(each.code)),
   );
   // What reading could only suspect, the lock and the proof have settled.
   const suspected = resolution.findings.filter(({ code }) => !(ending.last.lockText && code === 'pins-not-checked'));

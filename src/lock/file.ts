@@ -59,11 +59,11 @@ const FIELDS = {
 
 /** Changes when the lock would. Where torch's wheels are fetched from is left out, so that a lock serves any mirror. */
 export function fingerprintOf(request: PackageRequest, torchIndex: string | undefined): string {
-  const { python, platform, isBundled, requirements, alone, constraints, cutoff, indexes } = request;
+  const { python, platform, cuda, isBundled, requirements, alone, constraints, cutoff, indexes } = request;
   const urls = indexes
     .map(({ url }) => url)
     .filter((url) => !url.startsWith(torchIndex ?? 'https://download.pytorch.org/'));
-  const parts = [python, platform, isBundled, requirements, alone, constraints, cutoff?.date ?? null, urls];
+  const parts = [python, platform, cuda, isBundled, requirements, alone, constraints, cutoff?.date ?? null, urls];
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 

@@ -3,7 +3,7 @@ import { type CondaPackage, normalizeName, type Requirement } from '../model/dep
 import { matchesName } from '../model/patterns.js';
 import { COMPANIONS } from '../model/project.js';
 import { overlaps, pinnedVersion, withoutLocalTags } from '../model/specifier.js';
-import { compareVersions, satisfies, sortVersions, withoutLocalTag } from '../model/version.js';
+import { compareVersions, minorSatisfies, satisfies, sortVersions, withoutLocalTag } from '../model/version.js';
 import type { Matrix, Row } from './matrix.js';
 
 type Wanted = Pick<Requirement, 'name' | 'specifier' | 'url'>;
@@ -26,6 +26,21 @@ export function familyOf(matrix: Matrix, name: string): string {
 /** What is known of the newest version that a requirement allows. */
 export function findPackage(matrix: Matrix, { name, specifier }: Wanted): Row<'packages'> | undefined {
   return rowsByName(matrix)(name).find((row) => overlaps(specifier, row.versions));
+}
+
+/** The newest versions that a requirement allows and that build for one of these torches, and for all these CUDAs. */
+export function findBuildable(
+  matrix: Matrix,
+  { name, specifier }: Wanted,
+  torches: readonly string[],
+  cudas: readonly string[],
+): Row<'packages'> | undefined {
+  return rowsByName(matrix)(name).find(
+    (row) =>
+      overlaps(specifier, row.versions) &&
+      torches.some((torch) => satisfies(torch, row.torch ?? '')) &&
+      cudas.every((cuda) => minorSatisfies(cuda, row.cuda ?? '')),
+  );
 }
 
 /** How a requirement is compiled, unless it comes as a wheel. */

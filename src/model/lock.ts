@@ -49,6 +49,8 @@ export interface TorchPin {
 export interface PackageRequest {
   python: string;
   platform: Platform;
+  /** That of torch's build. Old builds for different CUDA versions have the same version. */
+  cuda: string | null;
   /** torch first, then both companions, whether or not they are required. */
   pins: TorchPin[];
   /** The base image brings torch and its companions, so they are not installed from the lock. */

@@ -1,4 +1,5 @@
 import { readGpuName } from '../gpu/names.js';
+import type { Selection } from '../matrix/selection.js';
 import { sortByRanks, unique } from '../model/collections.js';
 import type { Constraint, Hint, Subject } from '../model/constraint.js';
 import { COMPANIONS, type Companion } from '../model/project.js';
@@ -7,7 +8,7 @@ import { minorOf } from '../model/version.js';
 import type { Problem } from '../resolve/problem.js';
 import { readRequest } from '../resolve/read-request.js';
 import { search } from '../resolve/search.js';
-import { environmentOfBuild, type Selection } from '../resolve/selection.js';
+import { environmentOfBuild } from '../resolve/selection.js';
 import { runtimeTraps } from '../rules/traps.js';
 import { likeliestBuild, possibleBuilds } from './causes/builds.js';
 import type { Cause } from './causes/verdict.js';

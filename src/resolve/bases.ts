@@ -2,10 +2,12 @@ import { FLAVORS, type Flavor } from '../matrix/image-tags.js';
 import { type Image, imagesOf } from '../matrix/images.js';
 import { findOs } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
 import { groupBy, oncePer, remembered } from '../model/collections.js';
 import type { Needs } from '../model/project.js';
-import { type Build, familyFor } from './builds.js';
-import { compiles, type Problem } from './problem.js';
+import { compiles } from '../model/project.js';
+import { familyFor } from './builds.js';
+import type { Problem } from './problem.js';
 
 /** Two flavors of one release of a base. */
 export interface Base {

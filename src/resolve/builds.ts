@@ -2,10 +2,9 @@ import { findWheel } from '../matrix/lookup.js';
 import type { Matrix, Row } from '../matrix/matrix.js';
 import type { Build } from '../matrix/selection.js';
 import { groupBy, oncePer, remembered, unique, uniqueBy } from '../model/collections.js';
+import { allAccept } from '../model/constraint.js';
 import { compareVersions, minorOf } from '../model/version.js';
-import { allAccept, type Problem } from './problem.js';
-
-export type { Build };
+import type { Problem } from './problem.js';
 
 export function wheelBuild(wheel: Row<'torchBuilds'> | Row<'torchCpuBuilds'>): Build {
   const { torch, platform, pythons, evidence } = wheel;

@@ -1,13 +1,13 @@
 import { findArchitecture, findGpu, findOs, findRelease, findToolkit } from '../matrix/lookup.js';
 import { type Evidence, isWeak, type Matrix } from '../matrix/matrix.js';
+import type { Build, Selection } from '../matrix/selection.js';
 import type { Finding } from '../model/finding.js';
 import type { Gpu } from '../model/gpu.js';
 import type { Plan } from '../model/plan.js';
+import { compiles } from '../model/project.js';
 import { listOf } from '../model/text.js';
 import { describeTorch } from '../rules/rule.js';
-import type { Build } from './builds.js';
-import { compiles, type Problem } from './problem.js';
-import type { Selection } from './selection.js';
+import type { Problem } from './problem.js';
 
 type Claim = [what: string, row: { evidence: Evidence } | undefined];
 

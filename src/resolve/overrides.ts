@@ -1,9 +1,8 @@
 import { knownPythons } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
 import { oncePer } from '../model/collections.js';
-import { type Constraint, describeOrigin, type Subject } from '../model/constraint.js';
+import { accepts, type Constraint, describeOrigin, type Subject } from '../model/constraint.js';
 import type { Finding } from '../model/finding.js';
-import { accepts } from './problem.js';
 
 const knownValues = oncePer(
   (matrix: Matrix): Record<Subject, readonly string[]> => ({

@@ -25,6 +25,3 @@ export const NO_NEEDS: Needs = {
   cudnn: false,
   conda: false,
 };
-
-export { accepts, allAccept } from '../model/constraint.js';
-export { compiles } from '../model/project.js';

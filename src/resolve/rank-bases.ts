@@ -1,13 +1,16 @@
 import type { Image } from '../matrix/images.js';
 import { findOs, knownPythons } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
+import { pythonOfBase, type Selection } from '../matrix/selection.js';
 import { sortByRanks } from '../model/collections.js';
 import type { Hint } from '../model/constraint.js';
+import { accepts } from '../model/constraint.js';
+import { compiles } from '../model/project.js';
 import { compareVersions, releaseOf, sortVersions } from '../model/version.js';
 import { type Base, runtimeFlavorFor } from './bases.js';
-import type { Build } from './builds.js';
-import { accepts, compiles, type Problem } from './problem.js';
-import { otherGccFor, pythonOfBase, type Selection } from './selection.js';
+import type { Problem } from './problem.js';
+import { otherGccFor } from './selection.js';
 
 /** The smoke probe needs this. */
 const OLDEST_USUAL_PYTHON = '3.6';

@@ -1,11 +1,13 @@
 import { isWeak, type Matrix } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
 import { groupBy, oncePer, remembered, sortByRanks } from '../model/collections.js';
 import type { Hint } from '../model/constraint.js';
+import { accepts } from '../model/constraint.js';
 import { minorOf, sortVersions } from '../model/version.js';
 import { driverRunsCuda } from '../rules/driver.js';
 import { runtimeTraps } from '../rules/traps.js';
-import { type Build, familyFor } from './builds.js';
-import { accepts, type Problem } from './problem.js';
+import { familyFor } from './builds.js';
+import type { Problem } from './problem.js';
 import { environmentOfBuild } from './selection.js';
 
 /** Each release's place among the minors and among all releases, and the day on which its minor came out. */

@@ -1,17 +1,18 @@
 import { driverBranches } from '../gpu/driver.js';
 import { driverReaches } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
+import type { Build } from '../matrix/selection.js';
+import { pythonOfBase, type Selection } from '../matrix/selection.js';
 import { unique } from '../model/collections.js';
-import { describeOrigin, type Hint, type Subject } from '../model/constraint.js';
+import { accepts, describeOrigin, type Hint, type Subject } from '../model/constraint.js';
 import type { Plan } from '../model/plan.js';
+import { compiles } from '../model/project.js';
 import { listOf } from '../model/text.js';
 import { minorOf } from '../model/version.js';
-import type { Build } from './builds.js';
-import { accepts, compiles, type Problem } from './problem.js';
+import type { Problem } from './problem.js';
 import { isSupported } from './rank-bases.js';
 import { hasTrap, isNewerThan, suits } from './rank-builds.js';
 import { allowedBuilds } from './search.js';
-import { pythonOfBase, type Selection } from './selection.js';
 
 const KEPT = 'kept from the existing Dockerfile (--update chooses afresh)';
 const MAX_ORIGINS = 2;

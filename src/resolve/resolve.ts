@@ -1,7 +1,9 @@
 import type { Matrix } from '../matrix/matrix.js';
+import type { Selection } from '../matrix/selection.js';
 import { unique } from '../model/collections.js';
 import { type Finding, tidyFindings } from '../model/finding.js';
 import type { Plan, ProjectSummary, Resolution } from '../model/plan.js';
+import { compiles } from '../model/project.js';
 import type { Request } from '../model/request.js';
 import { check } from '../rules/check.js';
 import { withRepairs } from '../steps/repairs.js';
@@ -13,12 +15,12 @@ import { smallestClash } from './clash.js';
 import { commandLine } from './command-line.js';
 import { explainClash } from './explain-clash.js';
 import { dateFindings, packageDateOf } from './package-date.js';
-import { compiles, type Problem } from './problem.js';
+import type { Problem } from './problem.js';
 import { rankBases } from './rank-bases.js';
 import { readRequest, requireGpus } from './read-request.js';
 import { reasonsFor } from './reasons.js';
 import { search } from './search.js';
-import { environmentOf, type Selection } from './selection.js';
+import { environmentOf } from './selection.js';
 
 function otherFamilysImage(problem: Problem, { build, image, python }: Selection, matrix: Matrix): string | undefined {
   if (build.cuda === null) return undefined;

@@ -1,12 +1,14 @@
 import type { Matrix } from '../matrix/matrix.js';
+import type { Build, Selection } from '../matrix/selection.js';
+import { allAccept } from '../model/constraint.js';
 import { satisfies } from '../model/version.js';
 import { passes } from '../rules/check.js';
 import { basesFor } from './bases.js';
-import { type Build, buildsFor } from './builds.js';
-import { allAccept, type Problem } from './problem.js';
+import { buildsFor } from './builds.js';
+import type { Problem } from './problem.js';
 import { rankBases } from './rank-bases.js';
 import { rankBuilds } from './rank-builds.js';
-import { environmentOf, environmentOfBuild, type Selection } from './selection.js';
+import { environmentOf, environmentOfBuild } from './selection.js';
 
 function takesPython(python: string, build: Build, { constraints, companions }: Problem, matrix: Matrix): boolean {
   return (

@@ -2,15 +2,13 @@ import { archFor, archListOf } from '../gpu/runs-on.js';
 import type { Image } from '../matrix/images.js';
 import { findOs } from '../matrix/lookup.js';
 import type { Matrix } from '../matrix/matrix.js';
-import type { Selection } from '../matrix/selection.js';
+import type { Build, Selection } from '../matrix/selection.js';
 import type { Environment } from '../model/environment.js';
 import type { Gpu } from '../model/gpu.js';
+import { compiles } from '../model/project.js';
 import { majorOf, sortVersions } from '../model/version.js';
 import { gccRange } from '../rules/host-compiler.js';
-import type { Build } from './builds.js';
-import { compiles, type Problem } from './problem.js';
-
-export { pythonOfBase, type Selection } from '../matrix/selection.js';
+import type { Problem } from './problem.js';
 
 export function archsFor(gpus: readonly Gpu[], { torch, cuda }: Build, matrix: Matrix): string[] {
   if (cuda === null) return [];

@@ -3,12 +3,13 @@ import { buildOf, findPackage } from '../matrix/packages.js';
 import type { Build } from '../matrix/selection.js';
 import { unique } from '../model/collections.js';
 import { formatRequirement, type Requirement } from '../model/dependencies.js';
-import type { Target } from '../model/installation.js';
+import type { Hold, Target } from '../model/installation.js';
 import type { PackageRequest } from '../model/lock.js';
 import { COMPANIONS, type Project } from '../model/project.js';
 import { changesOf, type Repair } from '../model/repair.js';
 import { pinnedVersion } from '../model/specifier.js';
 import { wheelIndex } from './dependencies/builds.js';
+import { holdsOnBuildTools } from './dependencies/holds.js';
 import { isEditableRepository } from './dependencies/repositories.js';
 import type { Wanted } from './dependencies/wanted.js';
 import { torchPins } from './torch.js';
@@ -17,6 +18,7 @@ interface Parts {
   build: Build;
   project: Project;
   wanted: Wanted;
+  holds: readonly Hold[];
   /** The lines of the constraints file. */
   constraints: readonly string[];
   repairs: readonly Repair[];
@@ -24,7 +26,7 @@ interface Parts {
 
 /** What the resolver is asked, in order to write a lock. */
 export function packageRequestOf(
-  { build, project, wanted, constraints, repairs }: Parts,
+  { build, project, wanted, holds, constraints, repairs }: Parts,
   target: Target,
   matrix: Matrix,
 ): PackageRequest {
@@ -46,6 +48,7 @@ export function packageRequestOf(
   return {
     python: target.python,
     platform: target.platform,
+    cuda: target.torch.cuda,
     pins: torchPins(build, COMPANIONS, target),
     isBundled: Boolean(build.bundled),
     requirements: unique([...always, ...tools, ...requirements.filter((each) => !each.alone).map(textOf)]).sort(),
@@ -55,7 +58,10 @@ export function packageRequestOf(
       .sort(),
     overrides: requirements.filter(isOwnPin).map(formatRequirement).sort(),
     constraints: [...constraints],
-    buildConstraints: changesOf(repairs, 'build-tools').flatMap((change) => change.requirements),
+    buildConstraints: [
+      ...holdsOnBuildTools(holds),
+      ...changesOf(repairs, 'build-tools').flatMap((change) => change.requirements),
+    ],
     indexes: [...indexes],
     cutoff: target.cutoff ?? null,
     separate: apart.map((each) => ({

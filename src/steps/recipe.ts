@@ -84,7 +84,12 @@ function planProject(project: Project, { selection, companions }: Ingredients, c
   const develops = parts.some(({ steps = [] }) =>
     steps.some(({ actions }) => actions.some(({ kind }) => kind === 'develop')),
   );
-  return { parts: [...parts, { holds: develops ? [HOLD_FOR_DEVELOP] : [] }], wanted, project: fittedProject.project };
+  return {
+    parts: [...parts, { holds: develops ? [HOLD_FOR_DEVELOP] : [] }],
+    wanted,
+    project: fittedProject.project,
+    holds: fittedProject.holds,
+  };
 }
 
 function gathered<T>(parts: readonly Installation[], pick: (part: Installation) => T[] | undefined): T[] {

@@ -39,7 +39,7 @@ it('lists every command, option and config key', async () => {
     (await load()).command.define(command);
     commands.push(command);
   }
-  const shared = commands[0].options.map(describeOption);
+  const shared = commands.find((command) => command.name() === 'recommend').options.map(describeOption);
   const isShared = (option) => shared.some((row) => row.join() === describeOption(option).join());
   const sections = commands.map((command) => {
     const taken = command.options.filter(isShared);

@@ -2,8 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { lint } from '../../src/lint/lint.js';
+import { formatLock } from '../../src/lock/file.js';
 import { builtinMatrix as matrix } from '../../src/matrix/builtin.js';
-import { formatLocked, LOCK_FILE, type LockedPackage, SECTIONS } from '../../src/model/lock.js';
+import { LOCK_FILE, type LockedPackage } from '../../src/model/lock.js';
+import { choiceOf } from '../../src/model/plan.js';
 import { readProject } from '../../src/project/read-project.js';
 import { render } from '../../src/render/render.js';
 import { resolve } from '../../src/resolve/resolve.js';
@@ -11,15 +13,6 @@ import { folderWith } from '../support/cli.js';
 
 const hashes = ['a'.repeat(64), 'b'.repeat(64)];
 const CLIP = `git+https://example.com/a/clip.git@${'c'.repeat(40)}`;
-
-function textOf(packages: readonly LockedPackage[]): string {
-  const entry = (each: LockedPackage) =>
-    [formatLocked(each), ...each.hashes.map((hash) => `    --hash=sha256:${hash}`)].join(' \\\n');
-  const sections = SECTIONS.map((name) =>
-    [`# section: ${name}`, ...packages.filter(({ section }) => section === name).map(entry)].join('\n'),
-  );
-  return `# A lock.\n${sections.join('\n\n')}\n`;
-}
 
 /** A project's Dockerfile that installs from a lock, and a way to lint it beside that lock or an edited one. */
 async function lockedProject(torch: string, vision: string, python: string) {
@@ -36,7 +29,10 @@ async function lockedProject(torch: string, vision: string, python: string) {
   const lock = { packages, cutoff: { date: options.asOf, exceptions: {} }, buildConstraints: ['cython<3'] };
   const { plan } = resolve({ options, project: await readProject(context, options, matrix), lock }, matrix);
   const lintWith = (edit = (text: string) => text) => {
-    writeFileSync(join(context, LOCK_FILE), edit(textOf(packages)));
+    writeFileSync(
+      join(context, LOCK_FILE),
+      edit(formatLock({ ...lock, inputs: '', chosen: choiceOf(plan), repairs: [] })),
+    );
     return lint({ text: render(plan), context, gpu: options.gpu });
   };
   return { plan, lintWith };

@@ -4,12 +4,13 @@ import { listOf, printable, printableLines } from '../../model/text.js';
 import { DEFAULT_IMPORT_TIMEOUT_SECONDS, DEFAULT_TIMEOUT_SECONDS } from '../../smoke/request.js';
 import type { SmokeResult } from '../../smoke/result.js';
 import { smoke } from '../../smoke/smoke.js';
-import { BUILD, describeStep, IMPORT_TORCH, RUN, type SmokeStep } from '../../smoke/steps.js';
+import { BUILD, IMPORT_TORCH, RUN } from '../../smoke/steps.js';
 import type { CommandDefinition } from '../command.js';
 import { addPipelineOptions, outcomeOf, type PipelineFlags } from '../formats/outcome.js';
 import { interruptible } from '../interrupt.js';
 import { addSharedOptions, repeated, type SharedFlags } from '../options.js';
 import { colors, errorColors, formatFindings, paragraphs, remark } from '../output.js';
+import { formatSteps } from '../steps.js';
 
 interface Flags extends SharedFlags, PipelineFlags {
   build?: string;
@@ -26,12 +27,6 @@ interface Flags extends SharedFlags, PipelineFlags {
   importTimeout: number;
 }
 
-const MARKS = {
-  passed: colors.green('passed '),
-  failed: colors.red('FAILED '),
-  'not-run': colors.yellow('not run'),
-};
-
 const commaSeparated = (values: string[] | undefined): string[] | undefined =>
   values?.flatMap((value) => value.split(',').map((each) => each.trim()));
 
@@ -39,17 +34,6 @@ function formatEnvironment({ python, executable, torch, torchCuda, driver, gpus 
   const build = torch && `torch ${torch} (${torchCuda ? `CUDA ${torchCuda}` : 'no CUDA'})`;
   const versions = [python && `Python ${python} (${executable})`, build, driver && `driver ${driver}`].filter(Boolean);
   return [versions.join(', '), ...gpus.map((gpu) => `${gpu.device}: ${describeGpu(gpu)}`)].map(printable).join('\n');
-}
-
-const ADVISORY_MARKS = { ...MARKS, failed: colors.yellow('warning') };
-
-function formatStep(step: SmokeStep, marks: typeof MARKS): string {
-  // The build and the user's command have shown their output as they ran.
-  const output = step.name === BUILD || step.name === RUN ? undefined : step.output;
-  const lines = [step.detail?.split('\n', 1)[0], output].flatMap((text) =>
-    text ? printableLines(text).split('\n') : [],
-  );
-  return [`${marks[step.status]}  ${printable(describeStep(step))}`, ...lines.map(colors.dim)].join('\n           ');
 }
 
 function formatVerdict({ status, gpuTested, environment, steps, advisorySteps = [] }: SmokeResult): string {
@@ -65,13 +49,9 @@ function formatVerdict({ status, gpuTested, environment, steps, advisorySteps = 
 
 function formatResult(result: SmokeResult): string {
   const began = result.steps.some(({ status }) => status !== 'not-run');
-  const steps = [
-    ...result.steps.map((step) => formatStep(step, MARKS)),
-    ...(result.advisorySteps ?? []).map((step) => formatStep(step, ADVISORY_MARKS)),
-  ];
   return paragraphs(
     formatEnvironment(result.environment),
-    began && steps.join('\n'),
+    began && formatSteps(result, [BUILD, RUN]),
     formatFindings(result.findings),
     formatVerdict(result),
   );

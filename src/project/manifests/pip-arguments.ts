@@ -33,7 +33,7 @@ const TAKES_VALUE = new Set([
   ...INDEX_OPTIONS,
   ...`requirement constraint editable no-binary only-binary hash target prefix root src install-option global-option
   build-option config-settings use-feature use-deprecated upgrade-strategy default-timeout timeout retries proxy cert
-  cache-dir progress-bar python python-version platform root-user-action log report exists-action group
+  excludes exclude-newer-package build-constraints cache-dir progress-bar python python-version platform root-user-action log report exists-action group
   index-strategy torch-backend override overrides exclude-newer link-mode prerelease resolution extra python-platform
   no-build-isolation-package reinstall-package upgrade-package`.split(/\s+/),
 ]);

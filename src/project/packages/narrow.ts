@@ -1,9 +1,9 @@
 import type { Matrix } from '../../matrix/matrix.js';
-import { familyOf, findPackage, findRole, isTorchFamily, knownTorches } from '../../matrix/packages.js';
+import { familyOf, findBuildable, findPackage, findRole, isTorchFamily, knownTorches } from '../../matrix/packages.js';
 import { groupBy, unique } from '../../model/collections.js';
 import type { PackageLimit } from '../../model/dependencies.js';
 import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../model/specifier.js';
-import { minorSatisfies, satisfies } from '../../model/version.js';
+import { satisfies } from '../../model/version.js';
 import type { Commands } from '../hints/commands.js';
 import { statedVersions } from '../hints/package-versions.js';
 import type { Declared } from '../manifests/manifest.js';
@@ -50,13 +50,7 @@ export function withBuildableReleases(requirements: readonly Declared[], matrix:
     const { specifier, url, path } = requirement;
     const newest = findPackage(matrix, requirement);
     if (!newest?.build || url || path || pinnedVersion(specifier)) return requirement;
-    const fitting = matrix.packages.find(
-      (row) =>
-        row.package === newest.package &&
-        overlaps(specifier, row.versions) &&
-        torches.some((torch) => satisfies(torch, row.torch ?? '')) &&
-        cudas.every((cuda) => minorSatisfies(cuda, row.cuda ?? '')),
-    );
+    const fitting = findBuildable(matrix, requirement, torches, cudas);
     if (!fitting || fitting === newest) return requirement;
     return { ...requirement, specifier: joinSpecifiers(specifier, fitting.versions) };
   });

@@ -1,10 +1,10 @@
 import { allImages, findImage, type Image } from '../../matrix/images.js';
 import { findNgcImage, findOs } from '../../matrix/lookup.js';
+import { type Build, pythonOfBase, type Selection } from '../../matrix/selection.js';
 import { sortByRanks } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
 import { minorOf } from '../../model/version.js';
-import { type Build, bundledBuild } from '../../resolve/builds.js';
-import { pythonOfBase, type Selection } from '../../resolve/selection.js';
+import { bundledBuild } from '../../resolve/builds.js';
 import type { Cause } from '../causes/verdict.js';
 import { needsNvcc } from '../nearest.js';
 import { type Scene, statedCuda } from '../scene.js';

@@ -1,14 +1,16 @@
 import { archListOf } from '../../gpu/runs-on.js';
 import { findOs } from '../../matrix/lookup.js';
+import type { Selection } from '../../matrix/selection.js';
 import { unique } from '../../model/collections.js';
 import { InputError } from '../../model/errors.js';
 import type { Finding } from '../../model/finding.js';
 import type { Plan } from '../../model/plan.js';
 import type { Needs, Project } from '../../model/project.js';
+import { compiles } from '../../model/project.js';
 import { majorOf } from '../../model/version.js';
 import { assemblePlan } from '../../resolve/assemble.js';
-import { compiles, NO_NEEDS } from '../../resolve/problem.js';
-import { environmentOf, type Selection } from '../../resolve/selection.js';
+import { NO_NEEDS } from '../../resolve/problem.js';
+import { environmentOf } from '../../resolve/selection.js';
 import { check } from '../../rules/check.js';
 import type { Judgement } from '../causes/judge.js';
 import type { Cause } from '../causes/verdict.js';

@@ -1,7 +1,8 @@
 import { findCpuWheel } from '../../matrix/lookup.js';
+import type { Build } from '../../matrix/selection.js';
 import { sortByRanks } from '../../model/collections.js';
 import type { Finding } from '../../model/finding.js';
-import { type Build, wheelBuild } from '../../resolve/builds.js';
+import { wheelBuild } from '../../resolve/builds.js';
 import { describeTorch } from '../../rules/rule.js';
 import { coverageOf, likeliestBuild } from '../causes/builds.js';
 import type { Cause } from '../causes/verdict.js';

@@ -2,7 +2,7 @@ import { findRelease } from '../../matrix/lookup.js';
 import type { Matrix } from '../../matrix/matrix.js';
 import { holdsFor, type PackageHold } from '../../matrix/package-holds.js';
 import { asRequirements, isTorchFamily, lacksWheel, wheelVersions } from '../../matrix/packages.js';
-import { normalizeName, type PackageLimit } from '../../model/dependencies.js';
+import { nameIn, normalizeName, type PackageLimit } from '../../model/dependencies.js';
 import type { Hold, Target } from '../../model/installation.js';
 import type { Project } from '../../model/project.js';
 import { implies, joinSpecifiers, overlaps, pinnedVersion } from '../../model/specifier.js';
@@ -73,4 +73,10 @@ export function planHolds(
     kept.splice(wider < 0 ? kept.length : wider, 1, bound);
   }
   return { holds: kept.map(({ name, specifier, reason }) => ({ requirement: name + specifier, reason })), fitted };
+}
+
+/** Unlike the pips of old Pythons, uv does not apply the image's constraints to the environments that it builds in. */
+export function holdsOnBuildTools(holds: readonly Hold[]): string[] {
+  const tools = ['setuptools', 'wheel', 'cython'];
+  return holds.map(({ requirement }) => requirement).filter((each) => tools.includes(nameIn(each)));
 }

@@ -8,6 +8,7 @@ import type { Action, PythonInstall, Step } from '../../model/step.js';
 import { listOf } from '../../model/text.js';
 import { unlockedCutoff } from '../dates.js';
 import { groupsOf, ownStep } from './builds.js';
+import { holdsOnBuildTools } from './holds.js';
 import { filesOf, isCoveredBy, isOwnLock, ownLockSteps } from './own-lock.js';
 import { editableRepositorySteps } from './repositories.js';
 import type { Wanted } from './wanted.js';
@@ -15,7 +16,6 @@ import type { Wanted } from './wanted.js';
 const LIST_FILE = '/tmp/requirements.txt';
 const UNDATED_FILE = '/tmp/undated.txt';
 const BUILD_HOLDS_FILE = '/tmp/build-holds.txt';
-const BUILD_TOOLS = ['setuptools', 'wheel', 'cython'];
 const STEP = { phase: 'dependencies', askedBy: 'project' } as const;
 
 export interface Surroundings {
@@ -121,10 +121,7 @@ export function unlockedSteps(
         { ...install, cutoff, excludes: UNDATED_FILE, withoutCutoff: 'skip' },
       ]
     : [];
-  // Unlike the pips of old Pythons, uv does not apply the image's constraints to the environments that it builds in.
-  const buildHolds = holds
-    .map(({ requirement }) => requirement)
-    .filter((each) => tool === 'uv' && BUILD_TOOLS.includes(nameIn(each)));
+  const buildHolds = tool === 'uv' ? holdsOnBuildTools(holds) : [];
   const bounds: Action[] = buildHolds.length > 0 ? [{ kind: 'write', file: BUILD_HOLDS_FILE, lines: buildHolds }] : [];
   const completion: PythonInstall = {
     ...install,

@@ -1,9 +1,9 @@
 import { findRelease } from '../../matrix/lookup.js';
 import type { Matrix, Row } from '../../matrix/matrix.js';
-import { findPackage, lacksWheel, torchPinsOf } from '../../matrix/packages.js';
+import { findBuildable, findPackage, lacksWheel, torchPinsOf } from '../../matrix/packages.js';
 import { gitSourceOf, type Requirement } from '../../model/dependencies.js';
 import type { Target } from '../../model/installation.js';
-import { overlaps, pinnedVersion, withoutLocalTags } from '../../model/specifier.js';
+import { joinSpecifiers, overlaps, pinnedVersion, withoutLocalTags } from '../../model/specifier.js';
 import { cudaOfTag, minorOf, minorSatisfies, satisfies } from '../../model/version.js';
 
 /** Whether a local tag, a wheel's URL or an index's names a CUDA or a torch other than the chosen ones. */
@@ -52,13 +52,25 @@ function isOtherWheel(url: string, target: Target): boolean {
   return url.endsWith('.whl') && (isOtherPython || isForOtherBuild(url, target));
 }
 
+/** Holds an unpinned compiled package to its newest releases that the chosen torch and CUDA can build. */
+function buildableRange(requirement: Requirement, { torch }: Target, matrix: Matrix): string {
+  const { specifier } = requirement;
+  const newest = findPackage(matrix, requirement);
+  if (!newest?.build || pinnedVersion(specifier)) return specifier;
+  const fitting = findBuildable(matrix, requirement, [torch.version], torch.cuda ? [torch.cuda] : []);
+  return fitting && fitting !== newest ? joinSpecifiers(specifier, fitting.versions) : specifier;
+}
+
 function specifierFor(requirement: Requirement, target: Target, matrix: Matrix): string {
   const { name, specifier, suggested } = requirement;
   const bound = name === 'setuptools' || name === 'numpy' ? findRelease(matrix, target.torch.version)?.[name] : '';
   if (!overlaps(specifier, bound ?? '') || (suggested && lacksWheel(matrix, requirement, target.python))) return '';
   const hasOtherTag = isForOtherBuild(/\+.*/.exec(specifier)?.[0] ?? '', target);
   return releaseForTorch(
-    { ...requirement, specifier: hasOtherTag ? withoutLocalTags(specifier) : specifier },
+    {
+      ...requirement,
+      specifier: hasOtherTag ? withoutLocalTags(specifier) : buildableRange(requirement, target, matrix),
+    },
     target,
     matrix,
   );
