@@ -47,7 +47,7 @@ export class Builder {
     let log: string[] = [];
     const complaint = await this.engine.build(request, (raw) => {
       const line = stripVTControlCharacters(raw);
-      if (!line.trim()) return;
+      if (/^\s*($|---> |Removing intermediate container)/.test(line)) return;
       log = /^Step \d+\/\d+ :/.test(line) ? [] : [...log.slice(1 - LOG_LINES), line];
       onLog(line);
     });

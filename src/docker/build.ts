@@ -13,6 +13,7 @@ import { describeImage } from './images.js';
 import { followMessages } from './progress.js';
 import { loginFor, pull } from './pull.js';
 
+const MAX_LINE_LENGTH = 100_000;
 const FIRST_WITH_BUILDKIT_BY_DEFAULT = 23;
 
 function usesBuildKit({ podman, version }: EngineTraits): boolean {
@@ -64,10 +65,15 @@ export async function build(
     const { stream, dockerfile, packed } = packContext(folder, { path, text }, request);
     packed.catch((error: unknown) => channel.fail(error));
     const messages = await channel.wait(channel.docker.buildImage(stream, { ...options, dockerfile }));
-    return followMessages(channel, messages, ({ stream: output = '' }) => {
-      for (const line of (options.version ? decodeLog(output) : output).split(/[\r\n]+/))
-        if (line.trim()) onProgress(line);
+    // The classic builder passes a step's output on in pieces, which may end in the middle of a line.
+    let unfinished = '';
+    const failure = await followMessages(channel, messages, ({ stream: output = '' }) => {
+      const lines = (unfinished + (options.version ? `${decodeLog(output)}\n` : output)).split(/[\r\n]+/);
+      unfinished = lines.pop()?.slice(-MAX_LINE_LENGTH) ?? '';
+      for (const line of lines) if (line.trim()) onProgress(line);
     });
+    if (unfinished.trim()) onProgress(unfinished);
+    return failure;
   }).catch((error: unknown) => {
     if (error instanceof Refusal) return error.reason;
     throw error;

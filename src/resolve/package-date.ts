@@ -27,9 +27,7 @@ export function packageDateOf({ options, optionSources, repairs = [], keep, proj
   }
   return {
     asOf: own,
-    source: own
-      ? "the day of the project's last change to its requirements"
-      : 'since the project has no git history to date it by',
+    source: own ? "the project's date in its git history" : 'since the project has no git history to date it by',
   };
 }
 

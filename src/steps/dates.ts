@@ -5,8 +5,11 @@ import type { Target } from '../model/installation.js';
 import type { Cutoff } from '../model/step.js';
 import { releaseOf } from '../model/version.js';
 
-/** setuptools 64 brought the editable installs that uv and today's pip need. */
-export const EDITABLE_SETUPTOOLS = { version: '64', released: '2022-08-12' };
+/**
+ * setuptools 64 brought the editable installs that uv and today's pip need. It came out in August 2022, but numba, and
+ * with it many projects, held setuptools below 60 until the May after.
+ */
+export const EDITABLE_SETUPTOOLS = { version: '64', usualFrom: '2023-06-01' };
 
 export function laterOf(a: string, b: string | null | undefined): string {
   return b && b > a ? b : a;

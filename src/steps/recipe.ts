@@ -54,7 +54,9 @@ function merged(variables: readonly EnvVar[]): EnvVar[] {
   return [...byName.values()];
 }
 
-function hasOldSetuptools({ fitted, holds }: FittedProject, { python, toolsDate }: Target): boolean {
+function hasOldSetuptools({ fitted, holds }: FittedProject, { python, toolsDate, lock }: Target): boolean {
+  const locked = lock?.packages.find(({ name }) => name === 'setuptools')?.version;
+  if (locked) return compareVersions(locked, EDITABLE_SETUPTOOLS.version) < 0;
   const bounds = [
     ...fitted.requirements.filter(({ name }) => name === 'setuptools').map(({ specifier }) => specifier),
     ...holds
@@ -63,7 +65,7 @@ function hasOldSetuptools({ fitted, holds }: FittedProject, { python, toolsDate 
   ];
   return (
     compareVersions(python, '3.7') < 0 ||
-    (toolsDate !== undefined && toolsDate < EDITABLE_SETUPTOOLS.released) ||
+    (toolsDate !== undefined && toolsDate < EDITABLE_SETUPTOOLS.usualFrom) ||
     bounds.some((bound) => !overlaps(bound, `>=${EDITABLE_SETUPTOOLS.version}`))
   );
 }

@@ -17,8 +17,7 @@ const LOG_WIDTH = 110;
 function briefLog(): (line: string) => void {
   let due = Date.now() + LOG_INTERVAL_MS;
   return (line) => {
-    if (/^\s*(--->|Removing intermediate)/.test(line) || (Date.now() < due && !/^Step \d+\/\d+ : RUN/.test(line)))
-      return;
+    if (Date.now() < due && !/^Step \d+\/\d+ : RUN/.test(line)) return;
     due = Date.now() + LOG_INTERVAL_MS;
     remark(errorColors.dim(`  ${printable(line).replace(/\s+/g, ' ').trim().slice(0, LOG_WIDTH)}`));
   };
