@@ -2,10 +2,10 @@ import { dirname, join } from 'node:path';
 import { Builder } from '../build/builder.js';
 import { buildUntilProved, type Ending } from '../build/loop.js';
 import { findingsOf, stepsOf } from '../build/report.js';
-import type { Progress } from '../docker/engine.js';
+import type { Engine, Progress } from '../docker/engine.js';
 import { readIfPresent, requireReplaceable, writeGenerated } from '../host/generated-file.js';
 import { readLock, type StoredLock } from '../lock/file.js';
-import { InputError } from '../model/errors.js';
+import { InputError, UnavailableError } from '../model/errors.js';
 import { isError } from '../model/finding.js';
 import { parseImageName } from '../model/image-name.js';
 import { LOCK_FILE } from '../model/lock.js';
@@ -16,6 +16,7 @@ import { lastChange } from '../project/hints/date.js';
 import { renderDockerignore } from '../render/render.js';
 import { commandLine } from '../resolve/command-line.js';
 import type { SmokeStep } from '../smoke/steps.js';
+import { standingRepairs } from '../steps/repairs.js';
 import {
   BESIDE,
   type Draft,
@@ -88,6 +89,17 @@ function storedLock(file: string, { update, force }: BuildOptions): StoredLock |
   return update ? undefined : lock;
 }
 
+async function connectEngine(signal: AbortSignal | undefined): Promise<Engine> {
+  try {
+    return await (await import('../docker/connect.js')).connect(signal);
+  } catch (error) {
+    if (!(error instanceof UnavailableError)) throw error;
+    throw new UnavailableError(
+      `${error.message}\nbuild needs a container engine. \`cudafit generate\` writes the Dockerfile without one.`,
+    );
+  }
+}
+
 function resultOf(
   ending: Ending,
   draft: Draft,
@@ -133,13 +145,13 @@ export async function build(options: BuildOptions = {}): Promise<BuildResult> {
   if (!draft.request.project)
     throw new InputError('this folder does not look like a Python project; name the project, as in `cudafit build .`');
 
-  const repairs = stored?.repairs ?? [];
+  const repairs = standingRepairs(draft.request.project, stored?.repairs ?? [], draft.matrix);
   const first = draft.plan(repairs);
   if (!first.plan || (first.findings.some(isError) && !force)) {
     const last = { repairs, resolution: first, failure: { stage: 'plan', problem: '', log: '' } } as const;
     return resultOf({ last, tried: [], advice: {} }, draft, { image: null, written: [] }, options);
   }
-  const engine = await (await import('../docker/connect.js')).connect(options.signal);
+  const engine = await connectEngine(options.signal);
   const name = imageNameOf(folder);
   const builder = new Builder(engine, {
     folder,

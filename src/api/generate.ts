@@ -6,6 +6,7 @@ import { InputError } from '../model/errors.js';
 import { type Finding, isError, tidyFindings } from '../model/finding.js';
 import { LOCK_FILE } from '../model/lock.js';
 import type { Resolution } from '../model/plan.js';
+import { standingRepairs } from '../steps/repairs.js';
 import { BESIDE, type Draft, type DraftOptions, hasOwnDockerfile, readDraft, writeDockerfile } from './draft.js';
 import { requireFolder } from './request.js';
 
@@ -50,11 +51,12 @@ async function compare(
 
 /** A stale lock's versions are not used, but its repairs still are. */
 async function planWithLock(draft: Draft, lock: StoredLock | undefined): Promise<Resolution> {
-  const resolution = draft.plan(lock?.repairs ?? []);
+  const repairs = standingRepairs(draft.request.project, lock?.repairs ?? [], draft.matrix);
+  const resolution = draft.plan(repairs);
   const request = resolution.plan?.recipe.packageRequest;
   if (!lock || !request) return resolution;
   const { isCurrent } = await import('../lock/file.js');
-  if (isCurrent(lock, request, draft.request.options.torchIndex)) return draft.plan(lock.repairs, lock);
+  if (isCurrent(lock, request, draft.request.options.torchIndex)) return draft.plan(repairs, lock);
   const why = lock.isEdited
     ? 'It was edited after cudafit wrote it'
     : 'It was written for other requirements or versions';

@@ -70,8 +70,7 @@ export async function attempt(job: Job, repairs: readonly Repair[]): Promise<Att
   }
   await builder.fetchBases(plan);
   const request = plan.recipe.packageRequest;
-  const reused =
-    stored && request && repairs === stored.repairs && isCurrent(stored, request, torchIndex) ? stored : undefined;
+  const reused = stored && request && isCurrent(stored, request, torchIndex) ? stored : undefined;
   if (reused) say(`Installing from ${LOCK_FILE}, which is current`);
   const locking = reused ? undefined : await relock(job, repairs, plan);
   if (locking?.log !== undefined)

@@ -25,22 +25,26 @@ export function oneLineOf(text: string): string {
 
 /** The most telling first. Installers wrap the real error in several of their own. */
 const ERROR_LINES = [
-  /fatal error: .*/,
-  /^E: .*/m,
-  /Package \S+ was not found in the pkg-config search path/,
-  /^\s*(?:\w+\.)*\w*(?:Error|Exception): (?!Command '|Call to ).*/m,
-  /\berror: (?!Failed to|subprocess-exited|metadata-generation).*/,
+  /fatal error: .*/g,
+  /^E: .*/gm,
+  /^\s*(?:\w+\.)*\w*(?:Error|Exception): (?!Command '|Call to ).*/gm,
+  /\berror: (?!Failed to|subprocess-exited|metadata-generation|The build backend|command '\S+' failed with).*/g,
+  /.*(?:not found|is required|could not find).*/gi,
 ];
 
+/** A log up to the advice that uv adds at its end. */
+const withoutHints = (log: string): string => log.split(/^\s*hint:/m)[0] ?? log;
+
 function errorLineIn(log: string): string {
-  const found = ERROR_LINES.flatMap((pattern) => pattern.exec(log)?.[0] ?? [])[0];
+  const text = withoutHints(log).trim();
+  const found = ERROR_LINES.flatMap((pattern) => text.match(pattern)?.at(-1) ?? [])[0];
   // Temporary folders have other names each time, and would make the same error look new.
-  return (found ?? log.trim().split('\n').at(-1) ?? '').replace(/\/tmp\/\S*\//g, '').trim();
+  return (found ?? text.split('\n').at(-1) ?? '').replace(/\/tmp\/\S*\//g, '').trim();
 }
 
 export function failureOfLog(stage: 'lock' | 'build', log: string): Failure {
   const name = failedBuildIn(log)?.name;
-  const explanation = log.split(/^\s*hint:/m)[0]?.replace(/^[\s\S]*?cause: /, '') ?? log;
+  const explanation = withoutHints(log).replace(/^[\s\S]*?cause: /, '');
   const problem = name ? `${name} does not build: ${errorLineIn(log)}` : isClash(log) ? explanation : errorLineIn(log);
   return { stage, problem: oneLineOf(problem), log };
 }

@@ -1,4 +1,5 @@
 import { type Change, describeChange, type Repair } from '../model/repair.js';
+import { pinsAgainst } from '../steps/repairs.js';
 import { type Attempt, attempt, type Job } from './attempt.js';
 import { type Failure, STAGES } from './failure.js';
 import { type Advice, proposals } from './repairs/proposals.js';
@@ -18,6 +19,14 @@ export interface Ending {
 function subjectOf(change: Change): string {
   if (change.kind === 'bound' || change.kind === 'unisolate') return `${change.kind} ${change.name}`;
   return change.kind === 'date' || change.kind === 'torch' ? change.kind : JSON.stringify(change);
+}
+
+/** A bound records the pins that it replaces, so that it does not also replace what the project pins later. */
+function withReplacedPins({ request: { project }, matrix }: Job, change: Change): Change {
+  const pins = change.kind === 'bound' && project ? pinsAgainst(project, change, matrix) : [];
+  return change.kind === 'bound' && pins.length > 0
+    ? { ...change, replaces: pins.map(({ specifier }) => specifier) }
+    : change;
 }
 
 /** A change helped if its failure is gone. One that moves everything must also not have brought an earlier failure. */
@@ -44,7 +53,10 @@ export async function buildUntilProved(job: Job, start: readonly Repair[], mayRe
       changes.add(text);
       job.say(`Trying a repair: ${text}`);
       const others = before.repairs.filter((repair) => subjectOf(repair.change) !== subjectOf(change));
-      const after = await attempt(job, [...others, { problem: failure.problem, change }]);
+      const after = await attempt(job, [
+        ...others,
+        { problem: failure.problem, change: withReplacedPins(job, change) },
+      ]);
       if (helped(change, failure, after, problems)) {
         ending.last = after;
         break;

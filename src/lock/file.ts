@@ -45,7 +45,8 @@ const FIELDS = {
   repair: z.object({
     problem: z.string(),
     change: z.discriminatedUnion('kind', [
-      z.object({ kind: z.literal(['add', 'bound']), name, specifier }),
+      z.object({ kind: z.literal('add'), name, specifier }),
+      z.object({ kind: z.literal('bound'), name, specifier, replaces: z.optional(texts) }),
       z.object({ kind: z.literal('drop'), name }),
       z.object({ kind: z.literal('unisolate'), name, tools: z.array(name) }),
       z.object({ kind: z.literal('build-tools'), requirements }),
@@ -63,7 +64,19 @@ export function fingerprintOf(request: PackageRequest, torchIndex: string | unde
   const urls = indexes
     .map(({ url }) => url)
     .filter((url) => !url.startsWith(torchIndex ?? 'https://download.pytorch.org/'));
-  const parts = [python, platform, cuda, isBundled, requirements, alone, constraints, cutoff?.date ?? null, urls];
+  const builds = [request.buildConstraints, request.separate.map(({ name }) => name)];
+  const parts = [
+    python,
+    platform,
+    cuda,
+    isBundled,
+    requirements,
+    alone,
+    constraints,
+    cutoff?.date ?? null,
+    urls,
+    builds,
+  ];
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 

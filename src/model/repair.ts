@@ -2,8 +2,8 @@
 export type Change =
   /** Installs a package that nothing asked for. */
   | { kind: 'add'; name: string; specifier: string }
-  /** Bounds a package. Where the project's own requirement rules that out, the bound replaces it. */
-  | { kind: 'bound'; name: string; specifier: string }
+  /** Bounds a package. It replaces the project's specifiers in `replaces`, and lapses if any other rules it out. */
+  | { kind: 'bound'; name: string; specifier: string; replaces?: string[] }
   /** Leaves out a package that only a document or an import suggested. */
   | { kind: 'drop'; name: string }
   /** Builds a package with what is installed, and these tools, rather than in an empty environment. */

@@ -1,5 +1,5 @@
 import type { Matrix } from '../matrix/matrix.js';
-import { pypiNameOf } from '../matrix/packages.js';
+import { asRequirements, pypiNameOf } from '../matrix/packages.js';
 import type { Origin } from '../model/constraint.js';
 import { type Dependencies, isListedFor, type Requirement } from '../model/dependencies.js';
 import type { Finding } from '../model/finding.js';
@@ -22,13 +22,21 @@ function adding(dependencies: Dependencies, ...added: Requirement[]): Dependenci
   return { ...dependencies, requirements: [...dependencies.requirements, ...added] };
 }
 
+/** The project's requirements, from pip or conda, that a bound rules out. */
+export function pinsAgainst(
+  { dependencies }: Project,
+  { name, specifier }: Pick<Requirement, 'name' | 'specifier'>,
+  matrix: Matrix,
+): Requirement[] {
+  const all = [...dependencies.requirements, ...asRequirements(matrix, dependencies.conda.packages)];
+  return all.filter((each) => each.name === name && !overlaps(each.specifier, specifier));
+}
+
 function bounded(project: Project, bound: Requirement, problem: string, matrix: Matrix): Project {
   const { name, specifier } = bound;
-  const { requirements, conda, limits } = project.dependencies;
-  const clashes = (other: { specifier: string }): boolean => !overlaps(other.specifier, specifier);
-  const pins = requirements.filter((each) => each.name === name && clashes(each));
-  const byConda = conda.packages.filter((each) => pypiNameOf(matrix, each.name) === name);
-  const findings = [...pins, ...byConda.filter(clashes)].map(
+  const { conda, limits } = project.dependencies;
+  const pins = pinsAgainst(project, bound, matrix);
+  const findings = pins.map(
     ({ origin: { label, file, line } }): Finding => ({
       code: 'requirement-changed',
       severity: 'warning',
@@ -40,8 +48,8 @@ function bounded(project: Project, bound: Requirement, problem: string, matrix: 
   );
   const dependencies: Dependencies = {
     ...without(project.dependencies, pins),
-    conda: { ...conda, packages: conda.packages.filter((each) => !byConda.includes(each)) },
-    limits: limits.filter((each) => each.name !== name || !clashes(each)),
+    conda: { ...conda, packages: conda.packages.filter((each) => pypiNameOf(matrix, each.name) !== name) },
+    limits: limits.filter((each) => each.name !== name || overlaps(each.specifier, specifier)),
     overridden: [...project.dependencies.overridden, name],
   };
   const requirement = { ...bound, extras: pins[0]?.extras ?? [], alone: pins[0]?.alone };
@@ -81,6 +89,27 @@ function repaired(project: Project, { change, problem }: Repair, matrix: Matrix)
     case 'date':
       return project;
   }
+}
+
+function isOverruled(project: Project, { change }: Repair, matrix: Matrix): boolean {
+  const { constraints, dependencies } = project;
+  if (change.kind === 'torch') {
+    return constraints.some(({ subject, specifier }) => subject === 'torch' && !overlaps(specifier, change.specifier));
+  }
+  if (change.kind === 'add' || change.kind === 'drop') return dependencies.overridden.includes(change.name);
+  if (change.kind !== 'bound') return false;
+  return pinsAgainst(project, change, matrix).some(
+    ({ specifier, origin }) => !origin.file || !change.replaces?.includes(specifier),
+  );
+}
+
+/** The repairs that still stand. One lapses once a new pin or an `--override` says otherwise. */
+export function standingRepairs(
+  project: Project | null | undefined,
+  repairs: readonly Repair[],
+  matrix: Matrix,
+): Repair[] {
+  return project ? repairs.filter((repair) => !isOverruled(project, repair, matrix)) : [];
 }
 
 /** The project as if its own files said what the repairs do. */

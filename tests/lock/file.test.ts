@@ -90,3 +90,14 @@ it.each([
 ])('names what is wrong with a damaged lock (%#)', (text, cause) => {
   expect(() => read(text)).toThrow(cause);
 });
+
+it.each([
+  ['a new pin', 'pydantic>=2\n', []],
+  ['an override', '', ['--override', 'pydantic>=2']],
+])('lets a repair lapse once %s says otherwise', (_, line, args) => {
+  const { folder, generate } = lockedProject();
+  appendFileSync(join(folder, 'requirements.txt'), line);
+  const result = generate(...args);
+  expect(result.dockerfile).not.toContain('pydantic<2');
+  expect(codesOf(result)).toContain('lock-stale');
+});

@@ -232,3 +232,11 @@ describe('imports that no manifest declares', () => {
     expect(requirementsOf(await read({ 'setup.sh': script }))).toEqual(['rembg', 'xformers']);
   });
 });
+
+it.each([
+  [{ 'requirements.txt': 'torch==2.1.2\nflash-attn\n' }, {}],
+  [{ 'requirements.txt': 'torch\nflash-attn\n' }, { torch: '2.1.2' }],
+])('installs a flash-attn that builds for torch 2.1.2, whoever chose that torch (%#)', async (files, options) => {
+  const { commands } = await plan(files, options);
+  expect(commands.find((command) => command.includes('--no-build-isolation'))).toContain('flash-attn>=2,<2.7.3');
+});
