@@ -1,7 +1,7 @@
 import type { ContainerShell } from '../docker/engine.js';
 import type { Matrix } from '../matrix/matrix.js';
 import { findRole, isTorchFamily, wheelVersions } from '../matrix/packages.js';
-import { unique, uniqueBy } from '../model/collections.js';
+import { sortByRanks, unique, uniqueBy } from '../model/collections.js';
 import { type IndexOption, nameIn, normalizeName } from '../model/dependencies.js';
 import type { LockedPackage, LockedPackages, PackageRequest, Section } from '../model/lock.js';
 import { indexOptions } from '../render/python-install.js';
@@ -90,6 +90,20 @@ export function lightPartOf(request: PackageRequest): PackageRequest {
     excludes: heavy.map(({ name }) => name),
     computedFolders: [],
   };
+}
+
+/** Of packages that would overwrite each other, one stays: the project's own choice, or else the fullest. */
+function withOneVariant(
+  packages: readonly ResolvedPackage[],
+  { requirements }: PackageRequest,
+  matrix: Matrix,
+): ResolvedPackage[] {
+  const named = requirements.map(nameIn);
+  const others = matrix.packageVariants.flatMap((row) => {
+    const present = row.packages.filter((name) => packages.some((each) => each.name === name));
+    return sortByRanks(present, (name) => [!named.includes(name)]).slice(1);
+  });
+  return packages.filter(({ name }) => !others.includes(name));
 }
 
 /** Resolves the requests of one image in one container, whose cache makes each later question quick. */
@@ -212,7 +226,8 @@ export class Resolver {
     const all = await this.withOwnBuilds([...lone.packages, ...solution.packages], request);
     if (all.error !== undefined) return all;
     const adjustments = { later: solution.later, wheelsFor: solution.wheelsFor };
-    return { packages: all.packages, adjustments, lock: this.lockOf(all.packages, request, query, adjustments) };
+    const packages = withOneVariant(all.packages, request, this.matrix);
+    return { packages, adjustments, lock: this.lockOf(packages, request, query, adjustments) };
   }
 
   /** Installs in this container. Gives uv's complaint, or undefined on success. */

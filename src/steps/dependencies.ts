@@ -9,7 +9,7 @@ import { condaSteps, withOpenPackagesOnPypi } from './dependencies/conda.js';
 import { changeOf, type Fitted, fitRequirements } from './dependencies/fit.js';
 import { planHolds } from './dependencies/holds.js';
 import { localSteps } from './dependencies/local.js';
-import { lockedSteps } from './dependencies/locked.js';
+import { lockedSteps, replacedVariants } from './dependencies/locked.js';
 import { systemNeeds } from './dependencies/system.js';
 import { type Surroundings, unlockedSteps } from './dependencies/unlocked.js';
 import type { Wanted } from './dependencies/wanted.js';
@@ -81,6 +81,7 @@ export function planDependencies(
     ],
     findings: [
       ...fitted.findings,
+      ...(target.lock ? replacedVariants(wanted, target.lock, matrix) : []),
       ...(wanted.hasToolkit ? [] : doubtfulWheels(project, wanted.separate, target, matrix)),
       ...(installer && !wanted.installer ? uncheckedHashes(installer) : []),
     ],

@@ -148,6 +148,16 @@ describeWith('a private engine', ENGINE, 'the real uv, in a container, against a
     expect((await lockOf(own, uploads, { overrides: own })).pins).toEqual(['leaf==3', 'top==1']);
   });
 
+  it("locks one of the packages that install the same files: the project's own, or else the fullest", async () => {
+    const variants = ['opencv-python-headless', 'opencv-contrib-python'];
+    const uploads = [
+      { release: 'top 1', day: '2022-01-01', requires: variants },
+      ...variants.map((name) => ({ release: `${name} 4`, day: '2022-01-01' })),
+    ];
+    expect((await lockOf(['top'], uploads)).pins).toEqual(['opencv-contrib-python==4', 'top==1']);
+    expect((await lockOf(['top', variants[0]], uploads)).pins).toEqual(['opencv-python-headless==4', 'top==1']);
+  });
+
   it('takes the newest packages from an index with no upload times, and records that', async () => {
     const uploads = [1, 2].map((version) => ({ release: `top ${version}`, day: `202${version + 1}-01-01` }));
     const { pins, lock } = await lockOf(['top'], uploads, {}, { uploadTimes: false });

@@ -103,6 +103,8 @@ export const PACKAGES_SCHEMAS = {
     /** The role holds only beside these releases of torch. */
     torch: specifier.optional(),
   }),
+  /** Packages that install the same files, so that two of them together break each other. The fullest comes first. */
+  packageVariants: table(['module'], { module: text, packages: z.array(packageName).min(2) }),
   /** Bounds that a package needs and does not declare. Every condition given must hold. */
   packageHolds: table(['id'], {
     id: text,

@@ -1,10 +1,12 @@
 import type { Matrix } from '../../matrix/matrix.js';
 import type { Requirement } from '../../model/dependencies.js';
+import type { Finding } from '../../model/finding.js';
 import type { Target } from '../../model/installation.js';
 import { fileOfSection, LOCK_FOLDER, type LockedPackages, type Section } from '../../model/lock.js';
 import type { PythonInstall, Step } from '../../model/step.js';
 import { buildCutoff } from '../dates.js';
 import { groupsOf, ownStep } from './builds.js';
+import { changeOf } from './fit.js';
 import { ownLockSteps } from './own-lock.js';
 import { editableRepositorySteps, isEditableRepository } from './repositories.js';
 import type { Wanted } from './wanted.js';
@@ -71,4 +73,15 @@ export function lockedSteps(wanted: Wanted, lock: LockedPackages, target: Target
     ),
     ...editableRepositorySteps(editable.map(asLocked), target),
   ];
+}
+
+/** Says where the lock holds one variant of a package in place of another that the project names too. */
+export function replacedVariants({ requirements }: Wanted, { packages }: LockedPackages, matrix: Matrix): Finding[] {
+  const isLocked = (name: string): boolean => packages.some((each) => each.name === name);
+  return requirements.flatMap((requirement) => {
+    const kept = matrix.packageVariants.find((row) => row.packages.includes(requirement.name))?.packages.find(isLocked);
+    if (!kept || kept === requirement.name) return [];
+    const finding = changeOf(requirement, `is left out, since ${kept} installs the same files.`);
+    return [{ ...finding, severity: requirement.specifier && !requirement.undeclared ? 'warning' : 'note' }];
+  });
 }
