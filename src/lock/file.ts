@@ -47,6 +47,7 @@ const FIELDS = {
     change: z.discriminatedUnion('kind', [
       z.object({ kind: z.literal('add'), name, specifier }),
       z.object({ kind: z.literal('bound'), name, specifier, replaces: z.optional(texts) }),
+      z.object({ kind: z.literal('conda'), name: z.string().check(z.regex(/^\w[\w.-]*$/)) }),
       z.object({ kind: z.literal('drop'), name }),
       z.object({ kind: z.literal('unisolate'), name, tools: z.array(name) }),
       z.object({ kind: z.literal('build-tools'), requirements }),

@@ -2,6 +2,8 @@
 export type Change =
   /** Installs a package that nothing asked for. */
   | { kind: 'add'; name: string; specifier: string }
+  /** The same, from conda-forge. */
+  | { kind: 'conda'; name: string }
   /** Bounds a package. It replaces the project's specifiers in `replaces`, and lapses if any other rules it out. */
   | { kind: 'bound'; name: string; specifier: string; replaces?: string[] }
   /** Leaves out a package that only a document or an import suggested. */
@@ -33,6 +35,8 @@ export function describeChange(change: Change): string {
   switch (change.kind) {
     case 'add':
       return `install ${change.name}${change.specifier}`;
+    case 'conda':
+      return `install ${change.name} from conda-forge`;
     case 'bound':
       return change.name + change.specifier;
     case 'drop':

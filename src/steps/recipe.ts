@@ -76,11 +76,17 @@ const HOLD_FOR_DEVELOP: Hold = {
 };
 
 /** The project's part of the recipe, and what a lock for it is to hold. */
-function planProject(project: Project, { selection, companions }: Ingredients, chosen: Target, matrix: Matrix) {
+function planProject(
+  project: Project,
+  { selection, companions, repairs = [] }: Ingredients,
+  chosen: Target,
+  matrix: Matrix,
+) {
   const fittedProject = fitProject(project, chosen, matrix);
   const target = { ...chosen, hasOldSetuptools: hasOldSetuptools(fittedProject, chosen) };
   const extensions = planExtensions(project, target, matrix);
-  const wanted = wantedBy(fittedProject.project, fittedProject.fitted, extensions.tools, target, matrix);
+  const tools = [...extensions.tools, ...changesOf(repairs, 'unisolate').flatMap((change) => change.tools)];
+  const wanted = wantedBy(fittedProject.project, fittedProject.fitted, tools, target, matrix);
   const companionPages = laterCompanions(selection.build, companions, target).flatMap(pageOf);
   const parts = [planDependencies(fittedProject, wanted, { companions, companionPages }, target, matrix), extensions];
   const develops = parts.some(({ steps = [] }) =>

@@ -64,6 +64,14 @@ function repaired(project: Project, { change, problem }: Repair, matrix: Matrix)
   switch (change.kind) {
     case 'add':
       return { ...project, dependencies: adding(dependencies, requirement(change.name, change.specifier)) };
+    case 'conda': {
+      const packages = [
+        ...dependencies.conda.packages,
+        { name: change.name, specifier: '', channel: 'conda-forge', origin },
+      ];
+      const conda = { ...dependencies.conda, packages };
+      return { ...project, needs: { ...project.needs, conda: true }, dependencies: { ...dependencies, conda } };
+    }
     case 'bound':
       return bounded(project, requirement(change.name, change.specifier), problem, matrix);
     case 'drop':
@@ -72,7 +80,7 @@ function repaired(project: Project, { change, problem }: Repair, matrix: Matrix)
       const own = named(change.name);
       const marked = (own.length > 0 ? own : [requirement(change.name)]).map((each) => ({ ...each, unisolated: true }));
       const others = { ...dependencies, requirements: dependencies.requirements.filter((each) => !own.includes(each)) };
-      return { ...project, dependencies: adding(others, ...marked, ...change.tools.map((tool) => requirement(tool))) };
+      return { ...project, dependencies: adding(others, ...marked) };
     }
     case 'drop-apt': {
       const systemPackages = dependencies.systemPackages?.filter((name) => name !== change.name);

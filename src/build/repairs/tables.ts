@@ -44,10 +44,14 @@ export function packagesProviding(
   module: string,
   matrix: Matrix,
   names: readonly string[] = [],
-): { name: string; specifier: string }[] {
+): { name: string; specifier: string; conda?: string }[] {
   const [top = module] = module.split('.');
   if (isTorchFamily(top)) return [{ name: top, specifier: '' }];
-  return providersOf(matrix, top, [module, ...names]).map((row) => ({ name: row.package, specifier: row.versions }));
+  return providersOf(matrix, top, [module, ...names]).map((row) => ({
+    name: row.package,
+    specifier: row.versions,
+    conda: row.conda,
+  }));
 }
 
 export function missingPackage(
@@ -70,5 +74,5 @@ export function missingPackage(
         !overridden.includes(familyOf(job.matrix, name)) && !requirements.some((each) => each.name === name),
     )
     .slice(0, 2)
-    .map((each) => ({ kind: 'add', ...each }));
+    .map(({ name, specifier, conda }) => (conda ? { kind: 'conda', name: conda } : { kind: 'add', name, specifier }));
 }

@@ -88,6 +88,11 @@ export const PACKAGES_SCHEMAS = {
     modules: z.array(text).optional(),
     /** Too large or too particular to install on the strength of an import alone. */
     onRequest: z.boolean().optional(),
+    /** Its name on conda-forge, where PyPI has no release of it that installs. */
+    conda: z
+      .string()
+      .regex(/^[\w.-]+$/)
+      .optional(),
   }),
   /** Names that are not installed as they stand; the first row that matches counts. */
   packageRoles: table(['manager', 'names'], {

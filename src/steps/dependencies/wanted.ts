@@ -56,13 +56,13 @@ function usableInstaller(
 export function wantedBy(
   { dependencies, needs }: Project,
   { requirements, changed }: Fitted,
-  extensionTools: readonly string[],
+  otherTools: readonly string[],
   target: Target,
   matrix: Matrix,
 ): Wanted {
   const separate = requirements.filter((each) => needsOwnStep(each, target, matrix));
   const fromConda = asRequirements(matrix, dependencies.conda.packages).map(({ name }) => name);
-  const asked = [...buildTools(separate, matrix), ...localBuildTools(dependencies.localPackages), ...extensionTools];
+  const asked = [...buildTools(separate, matrix), ...localBuildTools(dependencies.localPackages), ...otherTools];
   const tools = asked.flatMap((tool) => {
     const own = requirements.find(({ name, url }) => name === nameIn(tool) && !url);
     return fromConda.includes(nameIn(tool)) ? [] : own ? formatRequirement(own) : tool;
