@@ -1,6 +1,8 @@
 import { formatLock } from '../lock/file.js';
-import { lightPartOf, needsTorchToResolve, type Resolved, Resolver, survey } from '../lock/resolver.js';
+import { type Resolved, Resolver } from '../lock/resolver.js';
+import { survey } from '../lock/survey.js';
 import type { Matrix } from '../matrix/matrix.js';
+import { nameIn } from '../model/dependencies.js';
 import { formatLocked, LOCK_FILE, type LockedPackages, type PackageRequest } from '../model/lock.js';
 import { choiceOf, type Plan } from '../model/plan.js';
 import type { Step } from '../model/step.js';
@@ -10,6 +12,26 @@ import type { Builder, Built } from './builder.js';
 /** `resolver` and `request` let a repair ask further questions. */
 export type Locking =
   (Resolved & { resolver: Resolver; log?: undefined }) | { log: string; resolver?: Resolver; request?: PackageRequest };
+
+/** Whether some package gives its metadata only where torch is installed. */
+function needsTorchToResolve({ separate, computedFolders }: PackageRequest): boolean {
+  return computedFolders.length > 0 || separate.some(({ needsTorch }) => needsTorch);
+}
+
+/** The request less what `needsTorchToResolve` finds, so that the rest can be tried before torch is installed. */
+function lightPartOf(request: PackageRequest): PackageRequest {
+  const heavy = request.separate.filter(({ needsTorch }) => needsTorch);
+  const isLight = (text: string): boolean =>
+    !heavy.some(({ name, url }) => (url ? text.endsWith(url) : nameIn(text) === name));
+  return {
+    ...request,
+    requirements: request.requirements.filter(isLight),
+    alone: request.alone.filter(isLight),
+    separate: request.separate.filter((each) => !heavy.includes(each)),
+    excludes: heavy.map(({ name }) => name),
+    computedFolders: [],
+  };
+}
 
 /** The first layers of the plan's own image, which the real build then finds cached. */
 function buildStart(
@@ -30,7 +52,7 @@ function buildStart(
   return builder.build(text, { files, platform: plan.platform, ignore: needsProject ? undefined : '*' });
 }
 
-interface Job {
+interface LockJob {
   plan: Plan;
   request: PackageRequest;
   /** The same plan, installing from this lock. */
@@ -40,7 +62,7 @@ interface Job {
 
 async function resolveBesideTorch(
   builder: Builder,
-  job: Job,
+  job: LockJob,
   light: Resolved & { resolver: Resolver },
   matrix: Matrix,
 ): Promise<Locking> {
@@ -61,7 +83,7 @@ async function resolveBesideTorch(
 }
 
 /** Resolves a plan's packages in its own Python. A clash among most of them shows before torch is fetched. */
-export async function lockPlan(builder: Builder, job: Job, matrix: Matrix): Promise<Locking> {
+export async function lockPlan(builder: Builder, job: LockJob, matrix: Matrix): Promise<Locking> {
   const { plan } = job;
   const request = lightPartOf(job.request);
   const steps = [...plan.recipe.steps.filter(({ phase }) => phase === 'python'), ...plan.recipe.resolverSteps];

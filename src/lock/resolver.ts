@@ -1,26 +1,15 @@
 import type { ContainerShell } from '../docker/engine.js';
 import type { Matrix } from '../matrix/matrix.js';
-import { findRole, isTorchFamily, wheelVersions } from '../matrix/packages.js';
+import { isTorchFamily, wheelVersions } from '../matrix/packages.js';
 import { sortByRanks, unique, uniqueBy } from '../model/collections.js';
-import { type IndexOption, nameIn, normalizeName } from '../model/dependencies.js';
+import { type IndexOption, nameIn } from '../model/dependencies.js';
 import type { LockedPackage, LockedPackages, PackageRequest, Section } from '../model/lock.js';
 import { indexOptions } from '../render/python-install.js';
-import { formatPin, pageOf } from '../steps/torch.js';
+import { formatPin } from '../steps/torch.js';
 import { packagesIn } from './messages.js';
 import { type Adjustments, adjustedCutoff, type Solution, Solver } from './solver.js';
+import { indexesOf, type Survey } from './survey.js';
 import { type Answer, compile, pathOf, type Query, type ResolvedPackage, runWithFiles } from './uv.js';
-
-/** The packages that every environment starts with, which conda has no say in. */
-const INSTALLERS = ['pip', 'uv', 'setuptools', 'wheel', 'packaging'];
-
-/** What the first questions to an index and an image showed. It holds for every request on the same torch. */
-export interface Survey {
-  /** torch and the CUDA libraries that it brings. */
-  torchPackages: string[];
-  hasUploadTimes: boolean;
-  /** The Python packages that conda installed, as pins. */
-  fromConda: string[];
-}
 
 export interface Resolved {
   packages: ResolvedPackage[];
@@ -29,68 +18,6 @@ export interface Resolved {
 }
 
 export type Outcome = (Resolved & { error?: undefined }) | { error: string };
-
-function indexesOf({ indexes, pins, separate, isBundled }: PackageRequest): IndexOption[] {
-  const makers = separate.flatMap(({ page }): IndexOption[] => (page ? [{ option: 'find-links', url: page }] : []));
-  // A bundled torch is not installed from the lock, so any build of that release serves to tell its dependencies.
-  return uniqueBy([...indexes, ...(isBundled ? [] : pins.flatMap(pageOf)), ...makers], ({ url }) => url);
-}
-
-async function installedByConda(shell: ContainerShell): Promise<string[]> {
-  const { stdout } = await runWithFiles(shell, ['uv', 'pip', 'list', '--quiet', '--format', 'freeze']);
-  return stdout
-    .split('\n')
-    .filter((pin) => /^[\w.-]+==[\d.]+$/.test(pin) && !INSTALLERS.includes(nameIn(pin)))
-    .map((pin) => pin.replace(/^[\w.-]+/, normalizeName));
-}
-
-export async function survey(
-  shell: ContainerShell,
-  request: PackageRequest,
-  matrix: Matrix,
-): Promise<Survey | { error: string }> {
-  const { indexes } = request;
-  const torch = await compile(shell, {
-    requirements: ['setuptools', ...request.pins.slice(0, 1).map(formatPin)],
-    indexes: indexesOf({ ...request, separate: [], indexes }),
-  });
-  if (torch.error !== undefined) return torch;
-  const isTorchsOwn = (name: string): boolean =>
-    name === 'torch' || ['torch', 'toolkit'].includes(findRole(matrix, 'pip', name)?.role ?? '');
-  const dated =
-    request.cutoff &&
-    (await compile(shell, {
-      requirements: ['wheel'],
-      indexes,
-      noDeps: true,
-      cutoff: { date: '2100-01-01', exceptions: {} },
-    }));
-  return {
-    torchPackages: torch.packages.map(({ name }) => name).filter(isTorchsOwn),
-    hasUploadTimes: dated?.error === undefined,
-    fromConda: request.hasCondaPackages ? await installedByConda(shell) : [],
-  };
-}
-
-/** Whether some package gives its metadata only where torch is installed. */
-export function needsTorchToResolve({ separate, computedFolders }: PackageRequest): boolean {
-  return computedFolders.length > 0 || separate.some(({ needsTorch }) => needsTorch);
-}
-
-/** The request less what `needsTorchToResolve` finds, so that the rest can be tried before torch is installed. */
-export function lightPartOf(request: PackageRequest): PackageRequest {
-  const heavy = request.separate.filter(({ needsTorch }) => needsTorch);
-  const isLight = (text: string): boolean =>
-    !heavy.some(({ name, url }) => (url ? text.endsWith(url) : nameIn(text) === name));
-  return {
-    ...request,
-    requirements: request.requirements.filter(isLight),
-    alone: request.alone.filter(isLight),
-    separate: request.separate.filter((each) => !heavy.includes(each)),
-    excludes: heavy.map(({ name }) => name),
-    computedFolders: [],
-  };
-}
 
 /** Of packages that would overwrite each other, one stays: the project's own choice, or else the fullest. */
 function withOneVariant(

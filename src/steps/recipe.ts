@@ -12,7 +12,7 @@ import { overlaps } from '../model/specifier.js';
 import { compareVersions } from '../model/version.js';
 import { planCustomization } from './customization.js';
 import { EDITABLE_SETUPTOOLS } from './dates.js';
-import { wantedBy } from './dependencies/wanted.js';
+import { type Wanted, wantedBy } from './dependencies/wanted.js';
 import { type FittedProject, fitProject, planDependencies } from './dependencies.js';
 import { planExtensions } from './extensions.js';
 import { packageRequestOf } from './package-request.js';
@@ -76,12 +76,17 @@ const HOLD_FOR_DEVELOP: Hold = {
 };
 
 /** The project's part of the recipe, and what a lock for it is to hold. */
+interface PlannedProject extends Pick<FittedProject, 'project' | 'holds'> {
+  parts: Installation[];
+  wanted: Wanted;
+}
+
 function planProject(
   project: Project,
   { selection, companions, repairs = [] }: Ingredients,
   chosen: Target,
   matrix: Matrix,
-) {
+): PlannedProject {
   const fittedProject = fitProject(project, chosen, matrix);
   const target = { ...chosen, hasOldSetuptools: hasOldSetuptools(fittedProject, chosen) };
   const extensions = planExtensions(project, target, matrix);
