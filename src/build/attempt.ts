@@ -68,7 +68,7 @@ export async function attempt(job: Job, repairs: readonly Repair[]): Promise<Att
   if (!plan || (unlocked.findings.some(isError) && !job.force)) {
     return { repairs, resolution: unlocked, failure: { stage: 'plan', problem: 'no plan fits', log: '' } };
   }
-  await builder.fetchBases(plan);
+  await builder.requireBases(plan);
   const request = plan.recipe.packageRequest;
   const reused = stored && request && isCurrent(stored, request, torchIndex) ? stored : undefined;
   if (reused) say(`Installing from ${LOCK_FILE}, which is current`);

@@ -32,7 +32,8 @@ export class Builder {
     private readonly settings: BuilderSettings,
   ) {}
 
-  async fetchBases({ image, runtimeImage, recipe }: Plan): Promise<void> {
+  /** Where pulling is allowed, the engine fetches a missing base as it builds. */
+  async requireBases({ image, runtimeImage, recipe }: Plan): Promise<void> {
     for (const name of unique([image, runtimeImage, recipe.micromambaImage ?? image])) {
       const reference = recipe.digests?.[name] ? `${name}@${recipe.digests[name]}` : name;
       if (this.settings.pull || (await this.engine.describeImage(reference))) continue;

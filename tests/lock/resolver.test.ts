@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { ENGINE } from '../../scripts/testbed/engine.js';
-import { buildFolder } from '../../scripts/testbed/testbed.js';
+import { dockerBuild, ENGINE } from '../../scripts/testbed/engine.js';
+import { makeStandIns } from '../../scripts/testbed/testbed.js';
 import { connect } from '../../src/docker/connect.js';
 import type { ContainerShell } from '../../src/docker/engine.js';
 import { failedBuildIn, packagesIn } from '../../src/lock/messages.js';
@@ -11,7 +11,6 @@ import { UnavailableError } from '../../src/model/errors.js';
 import { formatLocked } from '../../src/model/lock.js';
 import { UV_VERSION } from '../../src/steps/python.js';
 import { BUILD_TIMEOUT_MS } from '../engine/example.js';
-import { folderWith } from '../support/cli.js';
 import { describeWith } from '../support/needs.js';
 import { packageIndex, type Upload } from './package-index.js';
 
@@ -30,12 +29,15 @@ const ALWAYS: Upload[] = [
 
 describeWith('a private engine', ENGINE, 'the real uv, in a container, against a made-up index', () => {
   let shell: ContainerShell;
-  beforeAll(() => void vi.stubEnv('DOCKER_HOST', ENGINE));
+  beforeAll(async () => {
+    vi.stubEnv('DOCKER_HOST', ENGINE);
+    await makeStandIns(DOCKERFILE);
+    await dockerBuild(['--tag', IMAGE, '-'], { input: DOCKERFILE });
+    shell = await (await connect()).openShell(IMAGE, 'host');
+  }, BUILD_TIMEOUT_MS);
   afterAll(() => shell?.close());
 
-  it('starts', { timeout: BUILD_TIMEOUT_MS }, async () => {
-    await buildFolder(folderWith({ Dockerfile: DOCKERFILE }), IMAGE);
-    shell = await (await connect()).openShell(IMAGE, 'host');
+  it("gives a command's status and both its outputs", async () => {
     expect(await shell.execute(['sh', '-c', 'uv --version; echo "$WORD" >&2; exit 4'], { WORD: 'a b' })).toEqual({
       status: 4,
       stdout: expect.stringContaining(UV_VERSION),
@@ -135,7 +137,7 @@ describeWith('a private engine', ENGINE, 'the real uv, in a container, against a
         { release: 'low-level 2', day: '2023-01-01' },
       ],
     );
-    expect(error).toContain('top==1 depends on low-level>=2');
+    expect(error).toContain('all versions of top depend on low-level>=2');
     expect(packagesIn(error)).toEqual(['top', 'low-level']);
   });
 
