@@ -8,7 +8,7 @@ import { configSchema } from '../../src/host/config-schema.js';
 import { CATALOGUE } from '../../src/model/catalogue.js';
 import { cudafit, ROOT } from '../support/cli.js';
 
-// Parts of the manual are made from the code. `npx vitest run -u tests/docs` rewrites them.
+// Parts of the manual are made from the code. `npx vitest run tests/docs --update` rewrites them.
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const table = (head, rows) =>
   [head, head.map(() => '---'), ...rows]
