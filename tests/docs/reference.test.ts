@@ -98,5 +98,7 @@ it('links only to files that exist, and from the README to every page', () => {
 
 it('shows a real run in the README', () => {
   const [, command, shown] = /^\$ cudafit (.*)\n([\s\S]*?)```/m.exec(read('README.md'));
-  expect(cudafit(command.split(' '), { cwd: ROOT }).stdout.split('\nwarning[matrix-stale]')[0]).toBe(shown);
+  expect(cudafit(command.split(' '), { cwd: ROOT }).stdout.replace(/^warning\[matrix-stale\].*\n.*\n/m, '')).toBe(
+    shown,
+  );
 });
