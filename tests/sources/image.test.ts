@@ -32,6 +32,6 @@ describeWith('a private engine', ENGINE, 'a project whose every extension resist
     );
     expect(checks.filter(({ passed }) => !passed)).toEqual([]);
     expect(checks.filter(({ text }) => text.endsWith('holds sm_75 sm_80'))).toHaveLength(8);
-    expect(readFileSync(join(folder, 'Dockerfile'), 'utf8')).toContain(`cudafit.modules=${MODULES.join(',')}\n`);
+    expect(readFileSync(join(folder, 'Dockerfile'), 'utf8')).toContain(`cudafit.modules=${MODULES.join(',')} \\\n`);
   });
 });
