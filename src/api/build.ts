@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { isBuildable } from '../build/attempt.js';
 import { Builder } from '../build/builder.js';
 import { buildUntilProved, type Ending } from '../build/loop.js';
 import { findingsOf, stepsOf } from '../build/report.js';
@@ -6,7 +7,6 @@ import type { Engine, Progress } from '../docker/engine.js';
 import { readIfPresent, requireReplaceable, writeGenerated } from '../host/generated-file.js';
 import { readLock, type StoredLock } from '../lock/file.js';
 import { InputError, UnavailableError } from '../model/errors.js';
-import { isError } from '../model/finding.js';
 import { parseImageName } from '../model/image-name.js';
 import { LOCK_FILE } from '../model/lock.js';
 import type { Resolution } from '../model/plan.js';
@@ -77,7 +77,7 @@ function requireSense({ tag, run, output, project }: BuildOptions): void {
     throw new InputError('build needs a project; `cudafit generate --no-project` writes an image without one');
 }
 
-/** With --force, a lock that cannot be read is as good as none. */
+/** With --update and --force the lock is not read, so that a damaged one can be replaced. */
 function storedLock(file: string, { update, force }: BuildOptions): StoredLock | undefined {
   if (update && force) return undefined;
   const lock = readLock(file);
@@ -147,7 +147,7 @@ export async function build(options: BuildOptions = {}): Promise<BuildResult> {
 
   const repairs = standingRepairs(draft.request.project, stored?.repairs ?? [], draft.matrix);
   const first = draft.plan(repairs);
-  if (!first.plan || (first.findings.some(isError) && !force)) {
+  if (!isBuildable(first, force)) {
     const last = { repairs, resolution: first, failure: { stage: 'plan', problem: '', log: '' } } as const;
     return resultOf({ last, tried: [], advice: {} }, draft, { image: null, written: [] }, options);
   }

@@ -6,7 +6,7 @@ import { isGenerated, readIfPresent, seal, writeGenerated } from '../host/genera
 import type { Matrix } from '../matrix/matrix.js';
 import type { Finding } from '../model/finding.js';
 import type { LockedPackages } from '../model/lock.js';
-import type { Plan, Resolution } from '../model/plan.js';
+import { baseImagesOf, type Plan, type Resolution } from '../model/plan.js';
 import type { Repair } from '../model/repair.js';
 import type { Choice, Request } from '../model/request.js';
 import { render, renderDockerignore } from '../render/render.js';
@@ -44,8 +44,7 @@ export function hasOwnDockerfile(folder: string): boolean {
 
 /** The plan with its images' digests, or the findings on tags that are gone. */
 async function pinned(plan: Plan, known: Record<string, string>): Promise<Plan | Finding[]> {
-  const names = [...new Set([plan.image, plan.runtimeImage, plan.recipe.micromambaImage ?? plan.image])];
-  const missing = names.filter((name) => !known[name]);
+  const missing = baseImagesOf(plan).filter((name) => !known[name]);
   const withDigests = (): Plan => ({ ...plan, recipe: { ...plan.recipe, digests: known } });
   if (!missing.length) return withDigests();
   const { MissingImagesError, pinImages } = await import('../host/registry/pin.js');

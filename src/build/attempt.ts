@@ -44,6 +44,11 @@ export interface Attempt {
   failure?: Failure;
 }
 
+/** Whether a resolution has a plan, and no error that is not forced past. */
+export function isBuildable({ plan, findings }: Resolution, force?: boolean): boolean {
+  return plan !== null && (Boolean(force) || !findings.some(isError));
+}
+
 export function relock(job: Job, repairs: readonly Repair[], plan: Plan): Promise<Locking> {
   const request = plan.recipe.packageRequest;
   if (!request)
@@ -65,7 +70,7 @@ export async function attempt(job: Job, repairs: readonly Repair[]): Promise<Att
   const { torchIndex } = job.request.options;
   const unlocked = await job.render(job.plan(repairs));
   const { plan } = unlocked;
-  if (!plan || (unlocked.findings.some(isError) && !job.force)) {
+  if (!plan || !isBuildable(unlocked, job.force)) {
     return { repairs, resolution: unlocked, failure: { stage: 'plan', problem: 'no plan fits', log: '' } };
   }
   await builder.requireBases(plan);

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { BuildRequest, ContainerShell, Engine, Progress } from '../docker/engine.js';
 import { unique } from '../model/collections.js';
 import { UnavailableError } from '../model/errors.js';
-import type { Plan } from '../model/plan.js';
+import { baseImagesOf, type Plan, referenceOf } from '../model/plan.js';
 
 const LOG_LINES = 400;
 
@@ -33,9 +33,9 @@ export class Builder {
   ) {}
 
   /** Where pulling is allowed, the engine fetches a missing base as it builds. */
-  async requireBases({ image, runtimeImage, recipe }: Plan): Promise<void> {
-    for (const name of unique([image, runtimeImage, recipe.micromambaImage ?? image])) {
-      const reference = recipe.digests?.[name] ? `${name}@${recipe.digests[name]}` : name;
+  async requireBases(plan: Plan): Promise<void> {
+    for (const name of baseImagesOf(plan)) {
+      const reference = referenceOf(plan, name);
       if (this.settings.pull || (await this.engine.describeImage(reference))) continue;
       throw new UnavailableError(`the engine has no image ${reference}, and --no-pull forbids fetching it`);
     }

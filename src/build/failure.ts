@@ -1,4 +1,4 @@
-import { failedBuildIn, isClash } from '../lock/messages.js';
+import { failedBuildIn, isClash, withoutHints } from '../lock/messages.js';
 import type { ImportFailure } from '../model/entry-point.js';
 import { isError } from '../model/finding.js';
 import type { Proof } from '../smoke/prove.js';
@@ -18,7 +18,7 @@ export interface Failure {
   imported?: ImportFailure;
 }
 
-export function oneLineOf(text: string): string {
+function oneLineOf(text: string): string {
   const line = text.replace(/\s+/g, ' ').trim();
   return line.length > MAX_PROBLEM_LENGTH ? `${line.slice(0, MAX_PROBLEM_LENGTH)}…` : line;
 }
@@ -31,9 +31,6 @@ const ERROR_LINES = [
   /\berror: (?!Failed to|subprocess-exited|metadata-generation|The build backend|command '\S+' failed with).*/g,
   /.*(?:not found|is required|could not find).*/gi,
 ];
-
-/** A log up to the advice that uv adds at its end. */
-const withoutHints = (log: string): string => log.split(/^\s*hint:/m)[0] ?? log;
 
 function errorLineIn(log: string): string {
   const text = withoutHints(log).trim();

@@ -13,6 +13,11 @@ export function failedBuildIn(log: string): { name: string; version?: string } |
   return name ? { name: normalizeName(name), version } : undefined;
 }
 
+/** A log up to the advice that uv adds at its end. */
+export function withoutHints(log: string): string {
+  return log.split(/^\s*hint:/m)[0] ?? log;
+}
+
 export function isClash(error: string): boolean {
   return error.includes('No solution found');
 }
@@ -25,8 +30,7 @@ export function heldBackIn(error: string): string[] {
 
 /** Every package that takes part in a clash, in the order in which uv names them. */
 export function packagesIn(error: string): string[] {
-  const [explanation = ''] = error.split(/^\s*hint:/m);
-  const mentions = explanation.matchAll(
+  const mentions = withoutHints(error).matchAll(
     /(?<![\w.-])([a-z0-9][a-z0-9-]*)(?:\[[\w,-]+\])?(?:\{[^}]*\})?(?=[<>=!~]=?\d| was not found| depends? on)|(?:versions? of|depends? on|you require) (?!one of)([a-z0-9][a-z0-9-]*)/g,
   );
   return unique([...mentions].flatMap(([, bounded, bare]) => bounded ?? bare ?? [])).filter((name) =>

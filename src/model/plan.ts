@@ -1,3 +1,4 @@
+import { unique } from './collections.js';
 import type { EntryPoint } from './entry-point.js';
 import type { Finding } from './finding.js';
 import type { Gpu, Platform } from './gpu.js';
@@ -95,4 +96,14 @@ export function withoutRecipe({ recipe: _, ...choices }: Plan): Omit<Plan, 'reci
 /** What a later run is to keep of a plan. */
 export function choiceOf({ torch, python, image, asOf }: Plan): Choice {
   return { torch: torch.version, cuda: torch.cuda, python, image, asOf };
+}
+
+/** Every image that the plan's Dockerfile starts from or copies from. */
+export function baseImagesOf({ image, runtimeImage, recipe }: Plan): string[] {
+  return unique([image, runtimeImage, recipe.micromambaImage ?? image]);
+}
+
+/** An image's name, with its digest where the plan pins it. */
+export function referenceOf({ recipe }: Plan, name: string): string {
+  return recipe.digests?.[name] ? `${name}@${recipe.digests[name]}` : name;
 }

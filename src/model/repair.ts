@@ -1,3 +1,5 @@
+import { unique } from './collections.js';
+
 /** One change to a plan. The lock stores these, so their fields belong to its format. */
 export type Change =
   /** Installs a package that nothing asked for. */
@@ -46,7 +48,7 @@ export function describeChange(change: Change): string {
     case 'build-tools':
       return `build with ${change.requirements.join(', ')}`;
     case 'apt':
-      return `apt install ${[...new Set([...change.build, ...change.run])].join(' ')}`;
+      return `apt install ${unique([...change.build, ...change.run]).join(' ')}`;
     case 'drop-apt':
       return `leave out the apt package ${change.name}`;
     case 'date':

@@ -2,7 +2,7 @@ import { unique } from '../model/collections.js';
 import { type EnvVar, PROJECT_FOLDER, PYTHON_PREFIX } from '../model/installation.js';
 import { writeLabels } from '../model/labels.js';
 import { fileOfSection, LOCK_FILE, LOCK_FOLDER } from '../model/lock.js';
-import type { Plan, Stage } from '../model/plan.js';
+import { type Plan, referenceOf, type Stage } from '../model/plan.js';
 import { oneLine } from '../model/shell.js';
 import { PHASES, type Phase, type Step } from '../model/step.js';
 import { printable } from '../model/text.js';
@@ -36,8 +36,7 @@ function stageView({ prepare, env }: Stage): object {
 /** A plan as the templates take it: every piece of text already escaped for where it stands. */
 export function viewOf(plan: Plan, header: readonly string[]): object {
   const { recipe } = plan;
-  const reference = (name: string): string =>
-    oneLine(recipe.digests?.[name] ? `${name}@${recipe.digests[name]}` : name);
+  const reference = (name: string): string => oneLine(referenceOf(plan, name));
   const inPhases = (first: Phase, last: Phase): Step[] =>
     PHASES.slice(PHASES.indexOf(first), PHASES.indexOf(last) + 1).flatMap((phase) =>
       recipe.steps.filter((step) => step.phase === phase),
